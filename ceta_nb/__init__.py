@@ -1,0 +1,43 @@
+"""Relation extraction from noisy, distantly supervised labels."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# The public names, and the module of each. They load on first use, so this import stays instant.
+_HOMES = {
+    "CetaError": "errors",
+    "CetaWarning": "errors",
+    "Corpus": "data.corpus",
+    "Dataset": "data.datasets",
+    "Model": "extractor",
+    "Scores": "metrics",
+    "fit": "fitting",
+    "load": "extractor",
+    "load_dataset": "data.datasets",
+    "read": "data.reading",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from ceta_nb.data.corpus import Corpus as Corpus
+    from ceta_nb.data.datasets import Dataset as Dataset
+    from ceta_nb.data.datasets import load_dataset as load_dataset
+    from ceta_nb.data.reading import read as read
+    from ceta_nb.errors import CetaError as CetaError
+    from ceta_nb.errors import CetaWarning as CetaWarning
+    from ceta_nb.extractor import Model as Model
+    from ceta_nb.extractor import load as load
+    from ceta_nb.fitting import fit as fit
+    from ceta_nb.metrics import Scores as Scores
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ceta_nb' has no attribute {name!r}")
+    return getattr(import_module(f"ceta_nb.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
