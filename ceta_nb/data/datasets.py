@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['Dataset', 'load_dataset']
 
-# %% ../../nbs/api/data/datasets.ipynb #e37425c6
-import json
+# %% ../../nbs/api/data/datasets.ipynb #4ac70249
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -19,11 +19,12 @@ import numpy as np
 from .corpus import Corpus, renumber
 from .download import NYT_10K, SEMEVAL, fetch
 from .formats.collecting import Collector
+from .formats.labelmaps import read_label_map
 from .formats.names import cotype
 from .formats.spans import fold
 from .formats.streams import records
 from .reading import read
-from ..errors import unknown
+from ..errors import CetaError, CetaWarning, explained, unknown
 from ..files import bundled
 
 # %% ../../nbs/api/data/datasets.ipynb #000ef494
@@ -112,7 +113,7 @@ def _nyt_10k() -> Dataset:
     typed = Counter(zip(train.entity_names(), train.mentions[:, 3].tolist(), strict=True))
     usual = {name: kind for (name, kind), _ in reversed(typed.most_common()) if kind >= 0}
     splits = {split: _with_training_types(c, train, usual) for split, c in held_out.items()}
-    labels = json.loads(files["rel2id.json"].read_bytes())
+    labels = read_label_map(files["rel2id.json"])
     return _aligned("nyt-10k", {"train": train, **splits}, labels)
 
 # %% ../../nbs/api/data/datasets.ipynb #69340fd0
@@ -132,9 +133,60 @@ def _demo() -> Dataset:
 
 _NAMED = {"demo": _demo, "nyt-10k": _nyt_10k, "semeval": _semeval}
 
+# %% ../../nbs/api/data/datasets.ipynb #147685ff
+_FILE_WORDS = {
+    "train": {"train", "training"},
+    "dev": {"dev", "development", "val", "valid", "validation"},
+    "test": {"test", "testing"},
+    "label map": {"rel2id", "relation2id", "label2id"},
+}
+
+
+def _file_for(part: str, folder: Path) -> Path | None:
+    with explained(f"Cannot read {folder}"):
+        files = sorted(p for p in folder.iterdir() if p.is_file() and p.name[0] not in ".~")
+    words = _FILE_WORDS[part]
+    found = [path for path in files if words & set(re.split(r"[\W_]+", path.name.lower()))]
+    exact = [path for path in found if path.name.lower().partition(".")[0] in words]
+    if len(found) > 1:
+        listed = ", ".join(path.name for path in found)
+        if len(exact) != 1:
+            raise CetaError(f"{folder} has several {part} files: {listed}. Leave only one there.")
+        note = f"{folder}: of {listed}, only {exact[0].name} is read."
+        warnings.warn(note, CetaWarning, stacklevel=2)
+    return next(iter(exact or found), None)
+
+
+def _from_folder(folder: Path, **options: Any) -> Dataset:
+    files = {part: path for part in _FILE_WORDS if (path := _file_for(part, folder))}
+    if "train" not in files:
+        raise CetaError(f"{folder} has no training file, such as train.jsonl or train.csv.")
+    for path, count in Counter(files.values()).items():
+        if count > 1:
+            raise CetaError(f"The name of {path} fits more than one split. Rename it.")
+    labels = files.pop("label map", None)
+    splits = {split: read(path, labels=labels, **options) for split, path in files.items()}
+    return _aligned(folder.resolve().name, splits)
+
 # %% ../../nbs/api/data/datasets.ipynb #843bfac5
-def load_dataset(name: str | Path) -> Dataset:
-    """The data set "demo", "nyt-10k" or "semeval"."""
-    if name not in _NAMED:
-        raise unknown("data set", name, _NAMED)
-    return _NAMED[str(name)]()
+def load_dataset(
+    name: str | Path,
+    *,
+    columns: Mapping[str, str] | None = None,
+    negative: str | None = "auto",
+    strict: bool = False,
+) -> Dataset:
+    """The data set "demo", "nyt-10k" or "semeval", or a folder of train, dev and test files.
+
+    The options are those of `read`, and are for a folder. Its dev and test files may be missing.
+    """
+    if isinstance(name, str) and name.lower() in _NAMED:
+        if columns or negative != "auto":
+            raise CetaError(f"{name} is fixed: columns= and negative= are for a folder of files.")
+        return _NAMED[name.lower()]()
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        return _from_folder(folder, columns=columns, negative=negative, strict=strict)
+    if folder.exists():
+        raise CetaError(f"{name} is a file. Read it with ceta.read, or give its folder.")
+    raise unknown("data set or folder", str(name), _NAMED)

@@ -23,12 +23,13 @@ Triple = tuple[str, str, Any, Mapping[str, Any] | None]  # head, tail, label, ex
 def _add_sentence(
     text: str, entities: dict[str, str | None], triples: list[Triple], out: Collector
 ) -> None:
-    check_pairs(len(triples))
     paired = dict.fromkeys(name for triple in triples for name in triple[:2])
+    names = {**entities, **paired}
+    check_pairs(max(len(triples), len(names) * (len(names) - 1)))
     at_place: dict[tuple[int, int], int] = {}
     found: dict[str, int] = {}
     lost: dict[str, Unlocated] = {}
-    for name in {**entities, **paired}:
+    for name in names:
         try:
             place = occurrences(text, name)[0]
         except Unlocated as error:

@@ -5,13 +5,16 @@
 # %% auto #0
 __all__ = ['field', 'extras', 'add_mentions', 'opennre', 'sent', 'tacred', 'fewrel']
 
-# %% ../../../nbs/api/data/formats/offsets.ipynb #5e4f78b4
+# %% ../../../nbs/api/data/formats/offsets.ipynb #3b8cf822
 from collections.abc import Container
 from typing import Any
 
+import numpy as np
+
 from ..corpus import Span
 from .collecting import Collector
-from .spans import BadRecord, check_name, shown, token_span
+from .spans import BadRecord, shown, token_span
+from .streams import parse
 
 # %% ../../../nbs/api/data/formats/offsets.ipynb #8ffcda6e
 _KINDS = {str: "text", int: "a whole number", list: "a list", dict: "an object"}
@@ -24,8 +27,8 @@ def field(record: Any, key: str, kind: type, *, optional: bool = False) -> Any:
     value = record.get(key)
     if type(value) is kind or (value is None and optional):
         return value
-    if kind is list and type(value) is tuple:
-        return list(value)
+    if kind is list and isinstance(value, tuple | np.ndarray):  # from a literal or a DataFrame
+        return list(value) if isinstance(value, tuple) else value.tolist()
     if value is None:
         raise BadRecord(f"the key {key!r} is missing")
     raise BadRecord(f"{key!r} must be {_KINDS[kind]}, not {shown(value)}")
@@ -33,7 +36,14 @@ def field(record: Any, key: str, kind: type, *, optional: bool = False) -> Any:
 
 def extras(record: dict[str, Any], known: Container[str]) -> dict[str, Any]:
     """The record's scalar values under keys that its format does not define."""
-    return {k: v for k, v in record.items() if k not in known and isinstance(v, str | int | float)}
+    return {
+        str(k): v for k, v in record.items() if k not in known and isinstance(v, str | int | float)
+    }
+
+
+def _label(record: dict[str, Any]) -> Any:
+    """The `relation`, or else the `label`, which is then no extra column."""
+    return record["relation"] if "relation" in record else record.pop("label", None)
 
 
 def _joined(record: Any, key: str) -> tuple[str, list[str]]:
@@ -44,25 +54,31 @@ def _joined(record: Any, key: str) -> tuple[str, list[str]]:
         raise BadRecord(f"{key!r} must be a list of strings") from None
 
 
-def _entity(text: str, tokens: list[str] | None, entity: Any, name: str, past: int = 0) -> Span:
+def _entity(
+    text: str, tokens: list[str] | None, entity: Any, name: str, out: Collector, past: int = 0
+) -> Span:
     position = field(entity, "pos", list)
     if len(position) != 2 or type(position[0]) is not int or type(position[1]) is not int:
         raise BadRecord(f"'pos' must be [start, end], not {shown(position)}")
     start, end = position[0], position[1] + past
     if tokens is not None:
         start, end = token_span(tokens, start, end)
-    check_name(text, start, end, field(entity, name, str, optional=True))
-    return Span(start, end, field(entity, "type", str, optional=True))
+    kind = field(entity, "type", str, optional=True)
+    return out.span(
+        text, start, end, field(entity, name, str, optional=True), kind and kind.strip()
+    )
 
 
 def add_mentions(text: str, mentions: Any, out: Collector) -> None:
-    """Record all of a sentence's mentions from a list of `[start, end, type]`, in characters."""
-    if not isinstance(mentions, list | tuple):
-        raise BadRecord(f"'mentions' must be a list of [start, end, type], not {shown(mentions)}")
-    for mention in mentions:
+    """Record a sentence's list of `[start, end, type]`, which may be JSON text or `None`."""
+    if mentions is None or out.listed_mentions.get(text) == (key := str(mentions)):
+        return
+    out.listed_mentions[text] = key
+    mentions = parse(mentions) if isinstance(mentions, str) else mentions
+    for mention in field({"mentions": mentions}, "mentions", list):
         match mention:
-            case [int(start), int(end), str() | None as kind]:
-                out.mention(text, Span(start, end, kind))
+            case [int(), int()] | [int(), int(), str() | None]:
+                out.mention(text, Span(*mention))
             case _:
                 raise BadRecord(f"a mention must be [start, end, type], not {shown(mention)}")
 
@@ -79,22 +95,21 @@ def opennre(record: Any, out: Collector) -> None:
         text, tokens = _joined(record, "token" if "token" in record else "tokens")
     out.add(
         text,
-        _entity(text, tokens, head, "name"),
-        _entity(text, tokens, tail, "name"),
-        record.get("relation"),
+        _entity(text, tokens, head, "name", out),
+        _entity(text, tokens, tail, "name", out),
+        _label(record),
         extras(record, _OPENNRE_KEYS),
     )
-    if record.get("mentions"):
-        add_mentions(text, record["mentions"], out)
+    add_mentions(text, record.get("mentions"), out)
 
 # %% ../../../nbs/api/data/formats/offsets.ipynb #70b0d0d6
 def sent(record: Any, out: Collector) -> None:
     """`sentence`; `head` and `tail`, each with `pos`, `word` and `type`; `relation`."""
     tokens = field(record, "sentence", str).split()
     text = " ".join(tokens)
-    head = _entity(text, tokens, field(record, "head", dict), "word", past=1)
-    tail = _entity(text, tokens, field(record, "tail", dict), "word", past=1)
-    out.add(text, head, tail, record.get("relation"), extras(record, ("sentence", "relation")))
+    head = _entity(text, tokens, field(record, "head", dict), "word", out, past=1)
+    tail = _entity(text, tokens, field(record, "tail", dict), "word", out, past=1)
+    out.add(text, head, tail, _label(record), extras(record, ("sentence", "relation")))
 
 
 _TACRED_KEYS = frozenset(
@@ -110,7 +125,7 @@ def tacred(record: Any, out: Collector) -> None:
         first, last = field(record, f"{role}_start", int), field(record, f"{role}_end", int)
         kind = field(record, f"{role}_type", str, optional=True)
         spans.append(Span(*token_span(tokens, first, last + 1), kind))
-    out.add(text, spans[0], spans[1], record.get("relation"), extras(record, _TACRED_KEYS))
+    out.add(text, spans[0], spans[1], _label(record), extras(record, _TACRED_KEYS))
 
 
 def fewrel(record: Any, out: Collector) -> None:
@@ -127,4 +142,4 @@ def fewrel(record: Any, out: Collector) -> None:
                 raise BadRecord(f"{role!r} must be [name, id, [[positions]]], not {shown(other)}")
         first, *_ = [out.mention(text, span) for span in spans]
         pair.append(first)
-    out.row(pair[0], pair[1], record.get("relation"), extras(record, ("relation",)))
+    out.row(pair[0], pair[1], _label(record), extras(record, ("relation",)))

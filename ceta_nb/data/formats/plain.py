@@ -14,7 +14,7 @@ from .collecting import Collector
 from .spans import TAG, BadRecord, occurrences, shown, untag
 
 # %% ../../../nbs/api/data/formats/plain.ipynb #7d322bc0
-SEMEVAL_START = re.compile(r"(\d+)[\t ]+(.*)")
+SEMEVAL_START = re.compile(r"([0-9]{1,18})[\t ]+(.*)")
 
 
 def semeval_records(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
@@ -37,6 +37,8 @@ def semeval(record: list[str], out: Collector) -> None:
     start = SEMEVAL_START.fullmatch(record[0])
     if not start:
         raise BadRecord(f"expected a number and a tagged sentence, not {shown(record[0])}")
+    if re.search(r"\t[^<\t]*$", start[2]):
+        raise BadRecord("a column follows the sentence. To read this as a table, add a header row")
     if len(record) > 2:
         raise BadRecord(f"{shown(record[2])} follows the label, and is not a comment or a sentence")
     tagged = start[2][1:-1].strip() if start[2][0] == start[2][-1] == '"' else start[2]
