@@ -36,4 +36,6 @@ def explained(doing: str, *kinds: type[Exception]) -> Iterator[None]:
         raise
     except (OSError, *kinds) as error:
         cause = getattr(error, "strerror", None) or " ".join(str(error).split())
+        if (file := getattr(error, "filename", None)) and str(file) not in doing:
+            cause += f" ({file})"
         raise CetaError(f"{doing}: {cause}") from error

@@ -98,6 +98,11 @@ class Corpus:
         """Sentence `s` owns `mentions[bounds[s] : bounds[s + 1]]`."""
         return np.searchsorted(self.mentions[:, 0], np.arange(len(self.texts) + 1))
 
+    @property
+    def negative_id(self) -> int:
+        """The negative label's index in `labels`, or -1 if there is none."""
+        return -1 if self.negative is None else self.labels.index(self.negative)
+
     def where(self, row: int) -> str:
         """The file and line that a row came from."""
         source, number = self.origins[row]
