@@ -14,6 +14,8 @@ _HOMES = {
     "Model": "extractor",
     "Scores": "metrics",
     "fit": "fitting",
+    "inspect": "data.inspection",
+    "label_distantly": "data.labelling",
     "load": "extractor",
     "load_dataset": "data.datasets",
     "read": "data.reading",
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
     from ceta_nb.data.corpus import Corpus as Corpus
     from ceta_nb.data.datasets import Dataset as Dataset
     from ceta_nb.data.datasets import load_dataset as load_dataset
+    from ceta_nb.data.inspection import inspect as inspect
+    from ceta_nb.data.labelling import label_distantly as label_distantly
     from ceta_nb.data.reading import read as read
     from ceta_nb.errors import CetaError as CetaError
     from ceta_nb.errors import CetaWarning as CetaWarning

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['FORMAT', 'VERSION', 'MANIFEST', 'SCORERS', 'Model', 'check_model_path', 'load']
 
-# %% ../nbs/api/extractor.ipynb #79c243b1
+# %% ../nbs/api/extractor.ipynb #ca4669c3
 import json
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,8 +19,10 @@ from safetensors import SafetensorError
 
 from . import __version__
 from .data.corpus import Corpus
+from .data.documents import Texts
 from .data.labels import in_terms_of, require_corpus
 from .errors import CetaError, CetaWarning, explained
+from .extraction import extract_tables
 from .files import check_writable, replacing
 from .hardware import choose_device, seeded
 from .metrics import Floats, Scores, score
@@ -63,6 +66,24 @@ class Model:
         scores = self._log_probabilities(corpus)
         predictions = np.array(self.labels, dtype=object)[scores.argmax(1)]
         return pd.DataFrame({"prediction": predictions, "confidence": np.exp(scores.max(1))})
+
+    def extract(
+        self,
+        texts: Texts,  # strings, a text file, a folder of them, or a table with a text column
+        *,
+        entities: Any = None,  # names, a table, a Hugging Face tagger's name, or a function
+        aliases: Any = None,  # other names for listed entities
+        ignore_case: bool = False,  # match listed names in any letter case
+        types: Mapping[str, str | None] | None = None,  # found type to the model's; None skips it
+        threshold: float | None = None,  # keep each relation this probable, not just the likeliest
+        merge: bool = False,  # one row for each fact
+    ) -> pd.DataFrame:
+        """The triples in raw text. By default dslim/bert-base-NER finds the entities."""
+        tables = extract_tables(
+            self, texts, entities=entities, aliases=aliases, ignore_case=ignore_case, types=types,
+            threshold=threshold, merge=merge,
+        )  # fmt: skip
+        return pd.concat(tables, ignore_index=True)
 
     def embed(self, corpus: Corpus) -> Floats:
         """The features z that the classifier reads, one row for each input row."""

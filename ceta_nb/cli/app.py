@@ -5,17 +5,17 @@
 # %% auto #0
 __all__ = ['app', 'TAKES_SETTINGS', 'main']
 
-# %% ../../nbs/api/cli/app.ipynb #b6b82482
+# %% ../../nbs/api/cli/app.ipynb #159be7e7
 import sys
 import warnings
 from collections.abc import Sequence
 
 import typer
 
-from . import models
+from . import models, text
 from ..errors import CetaError
 
-# %% ../../nbs/api/cli/app.ipynb #ee074f1a
+# %% ../../nbs/api/cli/app.ipynb #2ebc5fb5
 app = typer.Typer(
     help="Relation extraction from noisy, distantly supervised labels.",
     no_args_is_help=True,
@@ -26,9 +26,12 @@ app = typer.Typer(
 TAKES_SETTINGS = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 app.command()(models.demo)
+app.command()(text.label)
+app.command()(text.inspect)
 app.command(context_settings=TAKES_SETTINGS)(models.train)
 app.command()(models.evaluate)
 app.command()(models.predict)
+app.command()(text.extract)
 
 # %% ../../nbs/api/cli/app.ipynb #6df735d1
 def _show_warning(message: Warning | str, *details: object, **more: object) -> None:

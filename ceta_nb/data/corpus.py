@@ -69,6 +69,11 @@ class Corpus:
             f"negative label {self.negative!r}>"
         )
 
+    def _repr_html_(self) -> str:
+        from ceta_nb.data.inspection import corpus_html
+
+        return corpus_html(self)
+
     def __getitem__(self, rows: Any) -> "Corpus":
         """The rows chosen by a position, a slice, a list of positions or a boolean mask."""
         if not isinstance(rows, slice):
