@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['Ints', 'NEGATIVE_NAMES', 'Span', 'renumber', 'Corpus', 'find_negative', 'CorpusBuilder']
 
-# %% ../../nbs/api/data/corpus.ipynb #0f2fc952
+# %% ../../nbs/api/data/corpus.ipynb #fa8d7d07
 import json
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -152,6 +153,12 @@ class Corpus:
             **self.extra,
             "mentions": np.array(listed, dtype=object)[self.sentence_ids],
         })  # fmt: skip
+
+    def save(self, path: str | Path) -> None:
+        """Write `.csv`, `.tsv`, `.parquet` or OpenNRE `.jsonl`, which `ceta.read` reads back."""
+        from ceta_nb.data.writing import write_corpus
+
+        write_corpus(self, path)
 
 # %% ../../nbs/api/data/corpus.ipynb #2b3b5970
 NEGATIVE_NAMES = frozenset({"na", "n/a", "none", "no_relation", "norelation", "other"})

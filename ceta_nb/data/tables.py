@@ -83,17 +83,14 @@ def cell_text(value: Any) -> str | None:
     return None if value is None else str(value).strip() or None
 
 
+def _unescaped(cell: str) -> str | None:
+    if not cell or cell.isspace():
+        return None
+    return cell[1:] if cell[0] == "'" and FORMULA.match(cell) else cell
+
+
 def _cleaned(row: Sequence[Any]) -> list[Any]:
-    cells = [
-        cell
-        if type(cell) is not str
-        else None
-        if not cell or cell.isspace()
-        else cell[1:]
-        if cell[0] == "'" and FORMULA.match(cell)
-        else cell
-        for cell in row
-    ]
+    cells = [_unescaped(cell) if type(cell) is str else cell for cell in row]
     while cells and cells[-1] is None:
         cells.pop()
     return cells

@@ -169,10 +169,11 @@ class Collector:
         negative = find_negative(labels, self.negative, name)
         listed = len(self.builder)
         notes = list(self._losses(listed))
+        unlisted = (negative or "None") if self._labels else None
         for source, waiting in self._unlisted.items():
             self.builder.source = source
             for head, tail, line in zip(waiting[::3], waiting[1::3], waiting[2::3], strict=True):
-                self.builder.row(head, tail, negative or "None", line)
+                self.builder.row(head, tail, unlisted, line)
         if not len(self.builder):
             raise CetaError(f"{name} has no rows.")
         corpus = self.builder.build(self.negative, labels)

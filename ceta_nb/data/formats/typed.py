@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Records', 'frame_records', 'typed_records']
 
-# %% ../../../nbs/api/data/formats/typed.ipynb #8966db5d
+# %% ../../../nbs/api/data/formats/typed.ipynb #8defda34
+import json
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -32,23 +33,35 @@ def frame_records(frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
             yield dict(zip(header, row, strict=True))
 
 
+def _batch_records(
+    batch: dict[str, list[Any]], classes: Mapping[str, list[str]]
+) -> Iterator[dict[str, Any]]:
+    for key in classes.keys() & batch.keys():
+        names = {-1: None, **dict(enumerate(classes[key]))}
+        batch[key] = [names.get(number, number) for number in batch[key]]
+    for row in zip(*batch.values(), strict=True):
+        yield dict(zip(batch, row, strict=True))
+
+
 def _dataset_records(dataset: Any) -> Iterator[dict[str, Any]]:
     features = dataset.features or {}
     classes = {key: kind.names for key, kind in features.items() if hasattr(kind, "int2str")}
     for batch in dataset.with_format(None).iter(batch_size=_BATCH):
-        for key, names in classes.items():
-            batch[key] = [None if i is None or i < 0 else names[i] for i in batch[key]]
-        for row in zip(*batch.values(), strict=True):
-            yield dict(zip(batch, row, strict=True))
+        yield from _batch_records(batch, classes)
 
 
 def _parquet_records(path: Path) -> Iterator[dict[str, Any]]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    with streams.open_bytes(path) as file, explained(f"Cannot read {path}", pa.ArrowException):
-        for batch in pq.ParquetFile(file).iter_batches(_BATCH):
-            yield from batch.to_pylist()
+    damage = (pa.ArrowException, ValueError)
+    with streams.open_bytes(path) as file, explained(f"Cannot read {path}", *damage):
+        table = pq.ParquetFile(file)
+        about = json.loads((table.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
+        features = about.get("info", {}).get("features", {})
+        classes = {key: kind["names"] for key, kind in features.items() if "names" in kind}
+        for batch in table.iter_batches(_BATCH):
+            yield from _batch_records(batch.to_pydict(), classes)
 
 # %% ../../../nbs/api/data/formats/typed.ipynb #44deaafa
 Records = Iterator[tuple[int, Any]]
