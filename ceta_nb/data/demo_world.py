@@ -51,10 +51,10 @@ class World:
     facts: list[Fact]
 
 # %% ../../nbs/api/data/demo_world.ipynb #c60c9d0e
-_ONSETS = "Br Dr Fr Gr Kr Thr Tr Vr Sk Sv Qu Z V Y H J K L M N O R T W"
-_MIDDLES = "ael aem aur eld elv emb erv esk ild imb irn olm orv osk ulv und urr yl yn yr"
+_ONSETS = "B Br C D Dr F G Gr H J K L M N P R S St T Th Tr V W Z"
+_MIDDLES = "ald alv and arl arn arv eld elm elv emb end erl esk ind irn old olm orv osk oth"
 _ENDINGS = {
-    "person": "an ard ek en ic ier in o ow sen",
+    "person": "ak ard ek ic ier ini o ow sen son",
     "town": "bridge by combe ford haven holm mere mouth stead wick",
     "region": "adia land mark onia shire",
     "firm": "ex ia is on um",
@@ -73,7 +73,7 @@ def name_stems(rng: Random) -> Iterator[str]:
         onset + middle + link
         for onset in _ONSETS.split()
         for middle in _MIDDLES.split()
-        for link in ("", "ar", "el")
+        for link in ("", "er", "en")
     ]
     return iter(rng.sample(stems, len(stems)))
 
