@@ -41,6 +41,8 @@ class _Wanted:
             ]
         taken = {i for positions in found.values() for i in positions}
         for role, usual in self.usual.items():
+            if role not in self.chosen:
+                found[role] = [i for i, n in enumerate(header) if n == role and i not in taken]
             for names in ({_plain(role)}, set(map(_plain, usual))):
                 if role not in self.chosen and not found.get(role):
                     found[role] = [i for i, n in enumerate(plain) if n in names and i not in taken]
@@ -51,10 +53,11 @@ class _Wanted:
         found = self.candidates(header)
         for role in (*self.chosen, *self.required):
             if role not in found:
+                advice = f"Name it with columns={{{role!r}: ...}}"
                 raise CetaError(
                     f"{where}: no column {self.chosen.get(role, role)!r} among "
-                    f"{', '.join(map(shown, header[:20]))}. Name it with "
-                    f"columns={{{role!r}: ...}}, or add a header row."
+                    f"{', '.join(map(shown, header[:20]))}. {advice}."
+                    + (" Or this is no table, or it has no header row." if not found else "")
                 )
         roles = {}
         for role, (position, *others) in found.items():
@@ -113,6 +116,8 @@ def _find_header(rows: Records, wanted: _Wanted) -> _Header:
         found = wanted.candidates(cells)
         if (len(found), len(cells) > 1) > (best.fits, len(best.cells) > 1):
             best = _Header(len(found), number, cells)
+        if len(found) > 1 and found.keys() >= set(wanted.required):
+            return _Header(len(found), number, cells)
     return best
 
 

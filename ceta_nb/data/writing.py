@@ -138,7 +138,8 @@ def write_corpus(corpus: Corpus, path: str | Path) -> None:
     """Write the rows so that `ceta.read` gives them back, with their mentions and extra columns."""
     check_table_path(path)
     # Typed as a whole, so that a column which starts with blanks has one type in every part.
-    typed = replace(corpus, extra=corpus.extra.convert_dtypes(convert_integer=False))
+    loose = {name: cells for name, cells in corpus.extra.items() if cells.dtype == object}
+    typed = replace(corpus, extra=corpus.extra.assign(**pd.DataFrame(loose).convert_dtypes()))
     frames = (typed[at : at + 50_000].to_frame() for at in range(0, len(corpus) or 1, 50_000))
     if Path(path).suffix.lower() == ".jsonl":
         with replacing(path) as draft, explained(f"Cannot write {path}", UnicodeEncodeError):

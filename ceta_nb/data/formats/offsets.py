@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['field', 'extras', 'add_mentions', 'opennre', 'sent', 'tacred', 'fewrel']
 
-# %% ../../../nbs/api/data/formats/offsets.ipynb #3b8cf822
+# %% ../../../nbs/api/data/formats/offsets.ipynb #28efd901
 from collections.abc import Container
 from typing import Any
 
@@ -13,11 +13,11 @@ import numpy as np
 
 from ..corpus import Span
 from .collecting import Collector
-from .spans import BadRecord, shown, token_span
+from .spans import BadRecord, shown, token_span, whole
 from .streams import parse
 
 # %% ../../../nbs/api/data/formats/offsets.ipynb #8ffcda6e
-_KINDS = {str: "text", int: "a whole number", list: "a list", dict: "an object"}
+_KINDS = {str: "text", list: "a list", dict: "an object"}
 
 
 def field(record: Any, key: str, kind: type, *, optional: bool = False) -> Any:
@@ -30,7 +30,9 @@ def field(record: Any, key: str, kind: type, *, optional: bool = False) -> Any:
     if kind is list and isinstance(value, tuple | np.ndarray):  # from a literal or a DataFrame
         return list(value) if isinstance(value, tuple) else value.tolist()
     if value is None:
-        raise BadRecord(f"the key {key!r} is missing")
+        raise BadRecord(f"the key {key!r} is missing or null")
+    if kind is int:
+        return whole(value, repr(key))
     raise BadRecord(f"{key!r} must be {_KINDS[kind]}, not {shown(value)}")
 
 
@@ -58,9 +60,9 @@ def _entity(
     text: str, tokens: list[str] | None, entity: Any, name: str, out: Collector, past: int = 0
 ) -> Span:
     position = field(entity, "pos", list)
-    if len(position) != 2 or type(position[0]) is not int or type(position[1]) is not int:
+    if len(position) != 2:
         raise BadRecord(f"'pos' must be [start, end], not {shown(position)}")
-    start, end = position[0], position[1] + past
+    start, end = whole(position[0], "an offset"), whole(position[1], "an offset") + past
     if tokens is not None:
         start, end = token_span(tokens, start, end)
     kind = field(entity, "type", str, optional=True)

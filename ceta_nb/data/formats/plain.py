@@ -52,7 +52,7 @@ def riedel(line: str, out: Collector) -> None:
     fields = line.split("\t" if line.count("\t") >= 5 else None, 5)
     if len(fields) != 6:
         raise BadRecord("expected two ids, two names, a label and a sentence, separated by tabs")
-    head_id, tail_id, head, tail, label, text = fields
+    head_id, tail_id, head, tail, label, text = map(str.strip, fields)
     spans = [Span(*occurrences(text, name)[0]) for name in (head, tail)]
     for start, end, _ in spans:
         text = text[:start] + text[start:end].replace("_", " ") + text[end:]

@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['COLUMNS', 'table_row', 'with_types']
 
-# %% ../../../nbs/api/data/formats/tabular.ipynb #6e0c344a
-import re
+# %% ../../../nbs/api/data/formats/tabular.ipynb #4975a827
 from contextlib import suppress
 from typing import Any
 
@@ -15,7 +14,7 @@ import pandas as pd
 
 from .collecting import Collector
 from .offsets import add_mentions
-from .spans import TAG, BadRecord, fold, occurrences, shown, untag
+from .spans import TAG, BadRecord, fold, occurrences, shown, untag, whole
 from .streams import parse
 from ..tables import cell_text
 
@@ -43,13 +42,7 @@ COLUMNS = {
 
 # %% ../../../nbs/api/data/formats/tabular.ipynb #3fb13b9f
 def _offset(row: dict[str, Any], column: str) -> int | None:
-    value = row.get(column)
-    if value is None or type(value) is int:
-        return value
-    # Not "1.000" or "1,000", which some read as one and others as a thousand.
-    if whole := re.fullmatch(r"\s*([+-]?[0-9]{1,18})([.,]00?)?\s*", str(value)):
-        return int(whole[1])
-    raise BadRecord(f"{column} must be a whole number, not {shown(value)}")
+    return None if row.get(column) is None else whole(row[column], column)
 
 
 def _given(row: dict[str, Any], role: str, text: str, name: str | None) -> tuple[int, int] | None:

@@ -1,0 +1,272 @@
+"""Tables as users save them, and what is written for them. All sentences here are invented."""
+
+import gzip
+import json
+import os
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import ceta_nb as ceta
+from ceta_nb.data.tables import read_table
+from ceta_nb.data.writing import check_table_path, write_table
+
+pytestmark = pytest.mark.filterwarnings("error::ceta_nb.errors.CetaWarning")
+
+HEADER = ["text", "head", "tail", "label"]
+ROWS = [
+    ["Ada founded Norvane", "Ada", "Norvane", "founded"],
+    ["Nan wrote 1984 there", "Nan", "1984", "NA"],
+    ["Bram saw Tessel", "Bram", "Tessel", None],
+]
+
+
+def delimited(separator=",", header=HEADER, end="\n"):
+    return "".join(separator.join(cell or "" for cell in row) + end for row in [header, *ROWS])
+
+
+def cells(corpus, columns=HEADER):
+    frame = corpus.to_frame()[columns].astype(object)
+    return frame.where(frame.notna(), None).to_numpy().tolist()
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def saved(content):
+        path = tmp_path / "rows.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return saved
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(delimited(separator) for separator in (",", ";", "\t", "|", ", ")),
+        *(delimited(end=end) for end in ("\r\n", "\r", "\n\n", ",,\n", "\n,,,\n")),
+        delimited(header=[" Sentence", "SUBJECT", "Entity 2", "Relation-Type"]),
+        "\ufeffsep=;\n" + delimited(";"),
+        'Our "facts, 2031\nText\n\n' + delimited("\t"),
+        delimited().replace("Nan wrote", "text,head,tail,label\nNan wrote"),
+        delimited().removesuffix(",\n"),
+        gzip.compress(delimited().encode()),
+    ],
+)
+def test_a_text_table_however_it_was_saved(saved, content):
+    assert cells(ceta.read(saved(content))) == ROWS
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def test_a_workbook_with_a_cover_a_title_and_numbers(tmp_path):
+    rows = [["Facts"], [], HEADER, ROWS[0], [], [*ROWS[1][:2], 1984, "NA"], ROWS[2]]
+    corpus = ceta.read(workbook(tmp_path / "book", Cover=[["About"]], Data=rows))
+    assert cells(corpus) == ROWS
+    assert corpus.where(1).endswith("book, row 6")
+    with pytest.raises(ceta.CetaError, match="sheets 'A' and 'B'"):
+        ceta.read(workbook(tmp_path / "book", A=rows, B=rows))
+
+
+def test_quotation_marks_in_a_scripts_tsv_swallow_no_row(saved):
+    texts = ['"Ada saw Bram', 'Ada saw Bram"']
+    content = "text\thead\ttail\n" + "".join(f"{text}\tAda\tBram\n" for text in texts)
+    assert ceta.read(saved(content)).texts == texts
+
+
+def test_line_numbers_count_blank_and_continued_lines(saved):
+    place, rows = read_table(saved('Title\nA,B\n"x\ny",None\n\nz,\n'), {"a": [], "b": []}, "ab")
+    assert place.endswith("rows.csv, line")
+    assert list(rows) == [(3, {"a": "x\ny", "b": "None"}), (6, {"a": "z", "b": None})]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (delimited() + "Ada, at last, left,Ada,left,NA\n", "line 5: 6 cells under a header of 4"),
+        (delimited() + '"Ada left,Ada,left,NA\n', "line 5: a quoted cell is not closed"),
+        (delimited() + ",Ada,Bram,NA\n", "line 5: the text is blank"),
+        (delimited() + "Ada left,Ada,,NA\n", "line 5: no tail"),
+        (delimited(header=["Phrase", *HEADER[1:]]), "line 1: no column 'text' among 'Phrase'"),
+        (delimited(header=["text", "subj", "e1", "label"]), "'subj' and 'e1' could each be"),
+        (delimited().partition("\n")[2], "no header row"),
+        ("text,head_start,head_end,tail\na b,1.000,2,b", "line 2: head_start must be a whole"),
+        ("text,head_start,head_end,tail\na b,0,9,b", "line 2: the span .* outside the text"),
+        ("text,head_end,tail\na b,1,b", "line 2: the head needs head_start"),
+        ("text\n<e1> </e1> a <e2>b</e2>", "line 2: there is no text between <e1>"),
+        ("text,head\n<e1>a</e1> <e2>b</e2>,b", "line 2: the offsets of 'b' point at 'a'"),
+    ],
+)
+def test_a_bad_table_names_the_line_and_cause(saved, content, message):
+    with pytest.raises(ceta.CetaError, match=message):
+        ceta.read(saved(content))
+
+
+def test_a_frame_with_the_users_own_columns():
+    frame = pd.DataFrame(ROWS, columns=["Phrase", "Who", "What", "Gold"]).assign(label=[1, 2, 3])
+    columns = {"text": "phrase", "head": "Who", "tail": "What", "label": "Gold"}
+    corpus = ceta.read(frame.set_axis([7, 7, 3]), columns=columns)
+    assert cells(corpus) == ROWS
+    assert corpus.extra.to_dict("list") == {"extra_label": [1, 2, 3]}
+    for wrong, message in [
+        ({"Phrase": "text"}, "other way round"),
+        ({"txt": "Phrase"}, "Did you mean 'text'"),
+        ({"text": "Phrase", "head": "Whom"}, "no column 'Whom'"),
+        ({"head": "Who", "tail": "Who"}, "two meanings"),
+    ]:
+        with pytest.raises(ceta.CetaError, match=message):
+            ceta.read(frame, columns=wrong)
+
+
+def test_labels_that_pandas_took_for_missing_are_noticed(saved):
+    with pytest.warns(ceta.CetaWarning, match="keep_default_na=False"):
+        ceta.read(pd.read_csv(saved(delimited())))
+
+
+def test_offsets_win_and_a_repeated_name_is_flagged():
+    frame = pd.DataFrame([["Ada left, and Ada met Bram", "Ada", "Bram"]], columns=HEADER[:3])
+    with pytest.warns(ceta.CetaWarning, match="row 0: an entity's name occurs more than once"):
+        assert cells(ceta.read(frame), ["head_start"]) == [[0]]
+    for offsets in ({}, {"head_end": 17.0}, {"head_end": "16"}):  # no end, exclusive, inclusive
+        corpus = ceta.read(frame.assign(head_start=14, **offsets))
+        assert cells(corpus, ["head_start", "head_end"]) == [[14, 17]]
+
+
+def test_a_chinese_name_inside_the_other_is_not_lost():
+    rows = [["青河大学位于青河。", "青河大学", "青河"], ["青河大学很大。", "青河大学", "青河"]]
+    corpus = ceta.read(pd.DataFrame(rows, columns=HEADER[:3]))
+    assert cells(corpus, [*HEADER[:3], "tail_start"]) == [[*rows[0], 6], [*rows[1], 0]]
+
+
+def test_a_label_list_in_a_cell(saved):
+    corpus = ceta.read(saved("text,label\n[E1]a[/E1] [E2]b[/E2],\"['x', 'y']\""))
+    assert cells(corpus) == [["a b", "a", "b", "x"], ["a b", "a", "b", "y"]]
+
+
+def test_hugging_face_class_labels_become_names(tmp_path):
+    batch = {"sentence": ["<e1>a</e1> <e2>b</e2>"] * 3, "relation": [1, 0, -1]}
+    names = ["founded", "Other"]
+
+    class Dataset:
+        def __init__(self):
+            self.features = {"relation": SimpleNamespace(names=names, int2str=names.__getitem__)}
+
+        def with_format(self, kind):
+            return self
+
+        def iter(self, batch_size):
+            yield dict(batch)
+
+    about = {"info": {"features": {"relation": {"names": names, "_type": "ClassLabel"}}}}
+    pq.write_table(pa.table(batch, metadata={"huggingface": json.dumps(about)}), tmp_path / "rows")
+    for source in (Dataset(), tmp_path / "rows"):
+        assert list(ceta.read(source).label_names()) == ["Other", "founded", None]
+
+
+def test_files_are_utf8_whatever_the_locale(saved, tmp_path):
+    path = saved("text,head,tail\n林岚在青河,林岚,青河\n")
+    code = (
+        "import sys, ceta_nb as ceta\n"
+        "for out in sys.argv[2:]:\n"
+        "    ceta.read(sys.argv[1]).save(out)\n"
+        "    assert len(ceta.read(out).texts[0]) == 5\n"
+        "assert not {'torch', 'pooch', 'openpyxl'} & set(sys.modules)"
+    )
+    outputs = [tmp_path / "with space.csv", tmp_path / "out.jsonl"]
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, "-c", code, path, *outputs]
+    subprocess.run(command, env=os.environ | ascii_only, check=True)
+    assert all("林岚" in output.read_text("utf-8") for output in outputs)
+
+
+# Writing
+
+SUFFIXES = [".csv", ".tsv", ".jsonl", ".parquet"]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv"])
+def test_formulas_stay_text_and_come_back(tmp_path, suffix):
+    texts = ["=1+1", "+1", "-1", "@a", "\t=1", "\r=1", "'=1", "''-1"]
+    path = tmp_path / f"cells{suffix}"
+    write_table(pd.DataFrame({"text": texts, "=n": -1}), path)
+    raw = pd.read_csv(path, sep="," if suffix == ".csv" else "\t")
+    assert raw.to_dict("list") == {"text": [f"'{text}" for text in texts], "'=n": [-1] * 8}
+    assert [row for _, row in read_table(path, {"text": []})[1]] == [
+        {"text": text, "=n": "-1"} for text in texts
+    ]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_stream_of_frames_makes_one_table(tmp_path, suffix):
+    frames = [
+        pd.DataFrame({"name": [], "kind": []}),
+        pd.DataFrame({"name": ["a"], "kind": [None]}),
+        pd.DataFrame({"kind": ["NA"], "name": ["b"]}),
+    ]
+    write_table(iter(frames), tmp_path / "new" / f"out{suffix.upper()}")
+    _, rows = read_table(tmp_path / "new" / f"out{suffix.upper()}", {"name": [], "kind": []})
+    assert [row for _, row in rows] == [{"name": "a", "kind": None}, {"name": "b", "kind": "NA"}]
+
+
+def test_a_table_without_rows_keeps_its_header(tmp_path):
+    for suffix, load in ((".csv", pd.read_csv), (".parquet", pd.read_parquet)):
+        write_table(pd.DataFrame(columns=["a", "b"]), tmp_path / f"out{suffix}")
+        assert list(load(tmp_path / f"out{suffix}")) == ["a", "b"]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path, suffix):
+    def frames():
+        yield pd.DataFrame({"a": [1]})
+        raise KeyboardInterrupt
+
+    path = tmp_path / f"out{suffix}"
+    path.write_text("old")
+    with pytest.raises(KeyboardInterrupt):
+        write_table(frames(), path)
+    assert path.read_text() == "old" and list(tmp_path.iterdir()) == [path]
+
+
+def test_a_bad_output_path_is_refused_before_any_work(tmp_path):
+    (tmp_path / "folder.csv").mkdir()
+    (tmp_path / "file").touch()
+    for name in ("out.xls", "out", "folder.csv", "file/out.csv"):
+        with pytest.raises(ceta.CetaError, match="Cannot write"):
+            check_table_path(tmp_path / name)
+
+
+def test_saved_lines_are_plain_opennre(tmp_path):
+    ceta.read(pd.DataFrame(ROWS, columns=HEADER))[2].save(tmp_path / "out.jsonl")
+    assert json.loads((tmp_path / "out.jsonl").read_text()) == {
+        "text": "Bram saw Tessel",
+        "h": {"name": "Bram", "pos": [0, 4]},
+        "t": {"name": "Tessel", "pos": [9, 15]},
+    }
+
+
+def test_saving_an_unusual_negative_says_how_to_read_it(tmp_path):
+    corpus = ceta.read(pd.DataFrame(ROWS, columns=HEADER), negative="founded")
+    with pytest.warns(ceta.CetaWarning, match="negative='founded'"):
+        corpus.save(tmp_path / "out.csv")
+
+
+def test_a_column_that_starts_blank_keeps_its_type_in_parquet(tmp_path):
+    rows = [[f"Ada met Bram {n}", "Ada", "Bram", None] for n in range(50_001)]
+    rows[-1][-1] = True
+    corpus = ceta.read(pd.DataFrame(rows, columns=[*HEADER[:3], "checked"]))
+    corpus.save(tmp_path / "out.parquet")
+    assert pq.read_table(tmp_path / "out.parquet")["checked"].to_pylist()[-2:] == [None, True]
