@@ -61,7 +61,8 @@ def full_precision() -> Iterator[None]:
 def describe_hardware(name: str = "auto", precision: str = "auto") -> str:
     """What a run would use, to store beside its results."""
     device = choose_device(name)
-    chip = f"{platform.machine()} {torch.backends.cpu.get_cpu_capability()} {device.type}, {torch.get_num_threads()} thread(s)"
+    chip = f"{platform.machine()} {torch.backends.cpu.get_cpu_capability()} {device.type}"
+    chip += f", {torch.get_num_threads()} thread(s)"
     chip = torch.cuda.get_device_name() if device.type == "cuda" else chip
     return f"{chip}, {choose_precision(precision, device)}, torch {torch.__version__}"
 

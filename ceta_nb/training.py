@@ -42,6 +42,7 @@ class TrainingSettings(Settings):
     schedule: Literal["constant", "linear"]  # linear falls to zero at the last step
     warmup: Share  # the share of steps over which the rate rises from zero
     clip: Positive | None  # the largest gradient norm
+    fixed_bias: bool  # freeze the classifiers' last bias at the log of each label's share (BA-Fix)
     device: DeviceName
     precision: Precision
 

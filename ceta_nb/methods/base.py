@@ -116,6 +116,8 @@ class RowObjective(Objective):
         self.dev_examples = None if job.dev is None else encoder.prepare(job.dev, device)
         self.labels = torch.tensor(job.train.label_ids, device=device)
         self.negative = job.train.negative_id
+        if job.training.fixed_bias:
+            self.network.classifiers.fix_bias(self.labels.bincount(minlength=len(job.train.labels)))
 
     def own_rates(self) -> Mapping[nn.Parameter, float]:
         return self.network.encoder.own_rates()

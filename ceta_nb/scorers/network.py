@@ -40,6 +40,11 @@ class Classifiers(nn.Module):
             self.weights.append(torch.empty(count, inputs, outputs).uniform_(-bound, bound))
             self.biases.append(torch.empty(count, 1, outputs).uniform_(-bound, bound))
 
+    def fix_bias(self, counts: Tensor) -> None:
+        """Freeze the last bias at the log of each label's share, counting an absent label once."""
+        shares = counts.clamp(min=1) / counts.clamp(min=1).sum()
+        self.biases[-1].requires_grad_(False).copy_(shares.log())
+
     def forward(self, z: Tensor, through: Callable[[Tensor], Tensor] = lambda p: p) -> Tensor:
         """Features (N, D) as logits (count, N, K). Each parameter first passes `through`."""
         values = z.expand(self.count, -1, -1)
