@@ -5,7 +5,7 @@ r"""An encoder $g$, and one or more classifiers $f', f'', \dots$ that read its f
 # %% auto #0
 __all__ = ['Classifiers', 'Network']
 
-# %% ../../nbs/api/scorers/network.ipynb #804d6dce
+# %% ../../nbs/api/scorers/network.ipynb #d8f0312a
 from collections.abc import Callable
 from dataclasses import asdict
 from itertools import pairwise
@@ -25,7 +25,7 @@ from ..encoders.names import ENCODERS
 from ..errors import CetaError, unknown
 from ..hardware import full_precision
 from ..metrics import Floats
-from .base import Scorer
+from .base import Load, Scorer
 
 # %% ../../nbs/api/scorers/network.ipynb #e6d8a0a0
 class Classifiers(nn.Module):
@@ -114,7 +114,7 @@ class Network(nn.Module, Scorer):
         }
 
     @classmethod
-    def read(cls, folder: Path, state: dict[str, Any], device: torch.device) -> Self:
+    def read(cls, folder: Path, state: dict[str, Any], device: torch.device, load: Load) -> Self:
         if state["encoder"] not in ENCODERS:
             raise unknown(f"encoder in {folder}:", state["encoder"], ENCODERS)
         kind = ENCODERS[state["encoder"]]
