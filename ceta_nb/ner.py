@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['join_tags', 'Tagger']
 
-# %% ../nbs/api/ner.ipynb #d5928043
+# %% ../nbs/api/ner.ipynb #1f610709
 from collections.abc import Iterable, Iterator, Sequence
 
 import torch
@@ -13,6 +13,7 @@ from transformers import AutoConfig, AutoModelForTokenClassification, AutoTokeni
 
 from .data.corpus import Span
 from .data.gazetteer import is_boundary
+from .encoders.pretrained import _quietly
 from .errors import CetaError, explained
 
 # %% ../nbs/api/ner.ipynb #30a7bc0f
@@ -37,7 +38,8 @@ class Tagger:
     """A Hugging Face token-classification model, by name or folder."""
 
     def __init__(self, name: str) -> None:
-        with explained(f"Cannot load the entity tagger {name}", ValueError):
+        doing = f"Cannot load the entity tagger {name!r} from a folder or the model hub"
+        with explained(doing, Exception), _quietly():
             config = AutoConfig.from_pretrained(name, trust_remote_code=False)
             if "O" not in config.id2label.values():
                 raise CetaError(f"{name} is not an entity tagger: it has no tag 'O'.")

@@ -119,9 +119,7 @@ def extract(
     ] = None,
     entities: Annotated[
         str | None,
-        Option(
-            help="A table of names or facts, or a Hugging Face tagger. Default: dslim/bert-base-NER."
-        ),
+        Option(help="A table of names or facts, or a tagger. Default: dslim/bert-base-NER."),
     ] = None,
     aliases: Aliases = None,
     ignore_case: IgnoreCase = False,

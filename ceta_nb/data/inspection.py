@@ -172,7 +172,15 @@ def inspect(data: Corpus | Dataset | Mapping[str, Corpus]) -> Inspection:
     splits = _as_splits(data)
     if not splits or not all(len(corpus) for corpus in splits.values()):
         raise CetaError("There are no rows to inspect.")
-    counts = {name: label_counts(corpus).rename(name) for name, corpus in splits.items()}
+    negative = next((c.negative for c in splits.values() if c.negative is not None), None)
+    counts = {  # splits may name the negative label differently
+        name: label_counts(corpus)
+        .rename({corpus.negative: negative})
+        .groupby(level=0)
+        .sum()
+        .rename(name)
+        for name, corpus in splits.items()
+    }
     first = next(iter(counts.values()))
     known_facts = set(_facts(splits[first.name])) if len(splits) > 1 else set()
     seen: set[str] = set()

@@ -22,11 +22,11 @@ from ..errors import CetaError, CetaWarning
 
 # %% ../../nbs/api/data/knowledge.ipynb #e6eeb898
 _FACT = {
-    "head": ["subject", "subj", "h", "source", "entity1", "e1", "head_entity", "头实体"],
+    "head": ["subject", "subj", "h", "entity1", "e1", "head_entity", "头实体"],
     "relation": ["predicate", "property", "rel", "r", "label", "relationship", "关系"],
-    "tail": ["object", "obj", "t", "target", "entity2", "e2", "tail_entity", "尾实体"],
-    "head_type": ["subject_type", "subj_type", "source_type", "entity1_type", "e1_type"],
-    "tail_type": ["object_type", "obj_type", "target_type", "entity2_type", "e2_type"],
+    "tail": ["object", "obj", "t", "entity2", "e2", "tail_entity", "尾实体"],
+    "head_type": ["subject_type", "subj_type", "entity1_type", "e1_type"],
+    "tail_type": ["object_type", "obj_type", "entity2_type", "e2_type"],
 }  # fmt: skip
 _ENTITY = {"name": ["entity", "entity_name"], "type": ["entity_type", "kind", "class", "label"]}
 _ALIAS = {"entity": ["name", "canonical", "canonical_name"], "alias": ["synonym", "other_name"]}
@@ -134,20 +134,17 @@ def read_knowledge(kb: Any) -> tuple[Facts, Types]:
 
 # %% ../../nbs/api/data/knowledge.ipynb #1cddd6a4
 def _listed_names(source: Any) -> Any:
-    """A dict, a list or a text file of names as (name, type) rows, and a table as it is."""
-    if isinstance(source, Mapping):
-        return list(source.items())
-    if isinstance(source, str | os.PathLike):
-        if Path(source).suffix.lower() != ".txt":
-            return source
+    """A dict, a list or a text file of names as a table, and a table as it is."""
+    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".txt":
         names = [line.strip() for line in lines(Path(source).expanduser()) if line.strip()]
-        is_table = names and (names[0].casefold() in ("name", "entity") or "\t" in names[0])
-        return source if is_table else [(name,) for name in names]
-    if isinstance(source, pd.DataFrame) or not isinstance(source, Iterable):
+        has_header = names and (names[0].casefold() in ("name", "entity") or "\t" in names[0])
+        source = source if has_header else names
+    if isinstance(source, str | pd.DataFrame) or not isinstance(source, Iterable):
         return source
-    rows = [(row,) if isinstance(row, str) else row for row in source]
-    are_facts = rows and isinstance(rows[0], tuple | list) and len(rows[0]) > len(_ENTITY)
-    return _as_table(rows, list(_FACT), "list of entities") if are_facts else rows
+    listed = source.items() if isinstance(source, Mapping) else source
+    rows = [(row,) if isinstance(row, str) else row for row in listed]
+    are_facts = rows and isinstance(rows[0], Collection) and len(rows[0]) > len(_ENTITY)
+    return _as_table(rows, list(_FACT if are_facts else _ENTITY), "list of entities")
 
 
 def read_entities(source: Any) -> Types:

@@ -1,0 +1,182 @@
+"""From raw text to triples: finding entities, matching types, scoring and merging."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from transformers import BertConfig, BertForTokenClassification, BertTokenizer
+
+from ceta_nb import CetaError, CetaWarning
+from ceta_nb.data.corpus import Span
+from ceta_nb.entities import match_type
+from ceta_nb.extraction import extract_tables
+from ceta_nb.ner import Tagger, join_tags
+
+ENTITIES = {"Ada Quill": "PER", "Velmora": "LOC"}
+TEXT = "It rained.\n\nAda Quill was born in\nVelmora. Ada Quill may hail from Velmora."
+
+
+class Rule:
+    """A model that relates a person to a place, surely if the sentence says "born"."""
+
+    negative, types = "NA", ("PERSON", "LOCATION")
+
+    def predict_proba(self, corpus):
+        rows = corpus.to_frame()
+        typed = (rows["head_type"] == "PERSON") & (rows["tail_type"] == "LOCATION")
+        born = typed * np.where(rows["text"].str.contains("born"), 0.9, 0.6)
+        return pd.DataFrame({"NA": 1 - born - typed / 20, "born_in": born, "lives_in": typed / 20})
+
+    def predict(self, corpus):
+        table = self.predict_proba(corpus)
+        return pd.DataFrame({"prediction": table.idxmax(axis=1), "confidence": table.max(axis=1)})
+
+
+def extract(texts=TEXT, entities=ENTITIES, **options):
+    return pd.concat(extract_tables(Rule(), texts, entities=entities, **options), ignore_index=True)
+
+
+@pytest.fixture(scope="module")
+def tagger_folder(tmp_path_factory):
+    """A tagger with no layers and a short window, whose weights spell out the tags."""
+    folder, tags = tmp_path_factory.mktemp("tagger"), ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
+    words = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "##mora"], 0)
+    words |= {"ada": 1, "quill": 2, "vel": 3, "青": 3, "河": 4}
+    config = BertConfig(
+        vocab_size=len(words), hidden_size=5, num_hidden_layers=0, num_attention_heads=1,
+        max_position_embeddings=16, id2label=dict(enumerate(tags)),
+    )  # fmt: skip
+    network = BertForTokenClassification(config)
+    network.bert.embeddings.word_embeddings.weight.data = 10 * torch.eye(5)[list(words.values())]
+    network.classifier.weight.data = torch.eye(5)
+    network.save_pretrained(folder)
+    BertTokenizer(vocab={word: i for i, word in enumerate(words)}).save_pretrained(folder)
+    return folder
+
+
+def test_offsets_and_lines_point_into_the_document(tmp_path):
+    (tmp_path / "a.txt").write_text(TEXT, newline="\r\n")
+    triples, text = extract(tmp_path), (tmp_path / "a.txt").read_text()
+    assert triples["line"].tolist() == [3, 4]
+    for row in triples.itertuples():
+        assert text[row.head_start : row.head_end] == row.head == "Ada Quill"
+        assert text[row.tail_start : row.tail_end] == row.tail == "Velmora"
+        assert (row.relation, row.head_type, row.document[-5:]) == ("born_in", "PER", "a.txt")
+
+
+def test_a_gazetteer_a_function_and_a_tagger_agree(tagger_folder):
+    def function(sentence):
+        found = [(sentence.find(name), name, kind) for name, kind in ENTITIES.items()]
+        return 2 * [(at, at + len(name), kind) for at, name, kind in found if at >= 0]
+
+    for entities in (function, tagger_folder, str(tagger_folder)):
+        assert extract(entities=entities).equals(extract())
+
+
+def test_a_threshold_keeps_every_relation_that_probable():
+    assert extract(threshold=0.7)["confidence"].tolist() == [0.9]
+    assert extract(threshold=0.01)["relation"].tolist() == ["born_in", "lives_in"] * 2
+    assert extract(threshold=1).dtypes.equals(extract().dtypes)
+
+
+def test_merging_keeps_the_best_sentence_and_counts_the_others():
+    texts = ["Ada Quill of Velmora loves Velmora.", "Quill was born in Velmora.", TEXT]
+    [fact] = extract(texts, aliases={"Ada Quill": "Quill"}, merge=True).itertuples()
+    assert (fact.head, fact.confidence, fact.evidence, fact.document) == (
+        "Ada Quill",
+        0.9,
+        4,
+        "text 1",
+    )
+
+
+def test_tables_come_before_the_input_ends():
+    tables = extract_tables(Rule(), itertools.repeat(TEXT), entities=ENTITIES)
+    assert all(0 < len(table) <= 4096 for table in itertools.islice(tables, 2))
+
+
+@pytest.mark.parametrize("merge", [False, True])
+def test_text_with_no_pair_gives_an_empty_table_and_says_why(merge):
+    with pytest.warns(CetaWarning, match="No sentence mentions two entities"):
+        triples = extract(["Velmora is Velmora.", ""], merge=merge)
+    assert triples.empty
+    assert list(triples) == list(extract(merge=merge))
+
+
+def test_an_unmatched_type_is_reported_once_and_can_be_settled():
+    entities = ENTITIES | {"Velmora": "TOWN"}
+    with pytest.warns(CetaWarning, match="PERSON, LOCATION.*'TOWN'") as caught:
+        assert extract([TEXT] * 1100, entities).empty
+    assert len(caught) == 1
+    assert len(extract(entities=entities, types={"TOWN": "LOCATION"})) == 2
+    with pytest.warns(CetaWarning, match="No sentence mentions"):
+        extract(entities=entities, types={"TOWN": None})
+
+
+@pytest.mark.parametrize(
+    ("found", "known", "match"),
+    [("PER", ["/person"], "/person"), ("GPE", ["LOC", "gpe"], "gpe"), ("LOC", ["CITY"], None)],
+)
+def test_type_matching(found, known, match):
+    assert match_type(found, known) == match
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"threshold": 50}, "between 0 and 1"),
+        ({"types": {"LOC": "LOCATON"}}, "Unknown entity type 'LOCATON'"),
+        ({"entities": []}, "no rows"),
+        ({"entities": "absent.csv"}, r"absent\.csv"),
+        ({"entities": lambda text: None}, "line 1: the entities function must return"),
+        ({"entities": lambda text: ["Ada"]}, "must return"),
+        ({"entities": lambda text: [(0, 99, "PER")]}, r"line 1: .*\[0, 99\)"),
+        ({"entities": lambda text: [], "ignore_case": True}, "only where"),
+        ({"texts": "Ada Quill, Velmora, " * 101}, "202 mentions"),
+    ],
+)
+def test_mistakes_are_named(options, message):
+    with pytest.raises(CetaError, match=message):
+        extract(**options)
+
+
+def test_a_folder_that_holds_no_tagger_is_refused(tmp_path):
+    with pytest.raises(CetaError, match="Cannot load the entity tagger"):
+        extract(entities=tmp_path)
+    BertConfig().save_pretrained(tmp_path)
+    with pytest.raises(CetaError, match="not an entity tagger"):
+        extract(entities=tmp_path)
+
+
+def test_the_tagger_reads_past_its_window_and_without_spaces(tagger_folder):
+    texts = ["so Ada Quill left Velmora and " * 9, "她在青河市", "\u200b"]
+    found = [
+        [text[a:b] for a, b, _ in spans]
+        for text, spans in zip(texts, Tagger(str(tagger_folder))(texts), strict=True)
+    ]
+    assert found == [["Ada Quill", "Velmora"] * 9, ["青河"], []]
+
+
+@pytest.mark.parametrize(
+    "tags", ["B-X I-X O B-X B-Y", "I-X I-X O I-X I-Y", "B-X E-X O S-X S-Y", "X X O X Y"]
+)
+def test_tagging_schemes(tags):
+    words = [(at, at + 1, tag) for at, tag in enumerate(tags.split())]
+    assert join_tags(words) == [Span(0, 2, "X"), Span(3, 4, "X"), Span(4, 5, "Y")]
+
+
+def test_a_trained_model_extracts_what_it_predicts(demo, demo_model):
+    corpus = demo.test[:40]
+    entities = dict(
+        zip(corpus.entity_names(), np.array(corpus.types)[corpus.mentions[:, 3]], strict=True)
+    )
+    triples = demo_model.extract(list(corpus.texts), entities=entities)
+    rows = corpus.to_frame().join(demo_model.predict(corpus)).query("prediction != 'NA'")
+    assert len(rows) > 3
+    found = rows.merge(
+        triples, left_on=["text", "head", "tail"], right_on=["sentence", "head", "tail"]
+    )
+    assert found["relation"].tolist() == rows["prediction"].tolist()
+    assert np.allclose(found["confidence_x"], found["confidence_y"], atol=1e-4)
