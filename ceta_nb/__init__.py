@@ -14,6 +14,7 @@ _HOMES = {
     "Model": "extractor",
     "Scores": "metrics",
     "fit": "fitting",
+    "inject_noise": "data.noise",
     "inspect": "data.inspection",
     "label_distantly": "data.labelling",
     "load": "extractor",
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from ceta_nb.data.datasets import load_dataset as load_dataset
     from ceta_nb.data.inspection import inspect as inspect
     from ceta_nb.data.labelling import label_distantly as label_distantly
+    from ceta_nb.data.noise import inject_noise as inject_noise
     from ceta_nb.data.reading import read as read
     from ceta_nb.errors import CetaError as CetaError
     from ceta_nb.errors import CetaWarning as CetaWarning
