@@ -9,10 +9,12 @@ __version__ = "0.1.0"
 _HOMES = {
     "CetaError": "errors",
     "CetaWarning": "errors",
+    "Comparison": "experiments.comparison",
     "Corpus": "data.corpus",
     "Dataset": "data.datasets",
     "Model": "extractor",
     "Scores": "metrics",
+    "compare": "experiments.comparing",
     "fit": "fitting",
     "inject_noise": "data.noise",
     "inspect": "data.inspection",
@@ -33,6 +35,8 @@ if TYPE_CHECKING:
     from ceta_nb.data.reading import read as read
     from ceta_nb.errors import CetaError as CetaError
     from ceta_nb.errors import CetaWarning as CetaWarning
+    from ceta_nb.experiments.comparing import compare as compare
+    from ceta_nb.experiments.comparison import Comparison as Comparison
     from ceta_nb.extractor import Model as Model
     from ceta_nb.extractor import load as load
     from ceta_nb.fitting import fit as fit
