@@ -5,17 +5,17 @@
 # %% auto #0
 __all__ = ['app', 'TAKES_SETTINGS', 'main']
 
-# %% ../../nbs/api/cli/app.ipynb #159be7e7
+# %% ../../nbs/api/cli/app.ipynb #45c972ac
 import sys
 import warnings
 from collections.abc import Sequence
 
 import typer
 
-from . import models, text
+from . import experiments, models, text
 from ..errors import CetaError
 
-# %% ../../nbs/api/cli/app.ipynb #2ebc5fb5
+# %% ../../nbs/api/cli/app.ipynb #8b9d3726
 app = typer.Typer(
     help="Relation extraction from noisy, distantly supervised labels.",
     no_args_is_help=True,
@@ -32,6 +32,7 @@ app.command(context_settings=TAKES_SETTINGS)(models.train)
 app.command()(models.evaluate)
 app.command()(models.predict)
 app.command()(text.extract)
+app.command(context_settings=TAKES_SETTINGS)(experiments.compare)
 
 # %% ../../nbs/api/cli/app.ipynb #6df735d1
 def _show_warning(message: Warning | str, *details: object, **more: object) -> None:
