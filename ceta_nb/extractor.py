@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'VERSION', 'MANIFEST', 'SCORERS', 'Model', 'check_model_path', 'load']
 
-# %% ../nbs/api/extractor.ipynb #ca4669c3
+# %% ../nbs/api/extractor.ipynb #715d0eae
 import json
 import warnings
 from collections.abc import Mapping
@@ -18,6 +18,7 @@ import pandas as pd
 from safetensors import SafetensorError
 
 from . import __version__
+from .adapting import adapt
 from .data.corpus import Corpus
 from .data.documents import Texts
 from .data.labels import in_terms_of, require_corpus
@@ -26,6 +27,7 @@ from .extraction import extract_tables
 from .files import check_writable, replacing
 from .hardware import choose_device, seeded
 from .metrics import Floats, Scores, score
+from .scorers.adapted import Adapted
 from .scorers.base import Scorer, load_scorer, save_scorer
 from .scorers.network import Network
 
@@ -48,7 +50,8 @@ class Model:
         return tuple(self.label_counts)
 
     def __repr__(self) -> str:
-        run = ", ".join(f"{key}={self.settings[key]!r}" for key in ("method", "encoder", "preset"))
+        keys = [k for k in ("method", "encoder", "preset", "adaptation") if k in self.settings]
+        run = ", ".join(f"{key}={self.settings[key]!r}" for key in keys)
         return f"<Model: {run}, {len(self.labels)} labels, negative label {self.negative!r}>"
 
     def _log_probabilities(self, corpus: Corpus) -> Floats:
@@ -98,6 +101,18 @@ class Model:
         scores = score(corpus.label_ids, predicted, self.labels, self.negative, corpus.sentence_ids)
         return replace(scores, synthetic=corpus.synthetic)
 
+    def adapt(self, corpus: Corpus, how: str = "learned") -> "Model":
+        """A new model, corrected for the label frequencies of `corpus`, a sample with clean labels.
+
+        `how` is learned, ba-set, ba-fix, max-threshold, entropy-threshold, or em, which reads no
+        labels. Any earlier adaptation is replaced.
+        """
+        scorer, settings = adapt(
+            self.scorer, corpus, how, self.label_counts, self.negative, self.settings
+        )
+        _warn_of_types(corpus, self.types)
+        return replace(self, scorer=scorer, settings=settings)
+
     def save(self, path: str | Path) -> None:
         """Write a self-contained folder. It may replace an earlier model, but nothing else."""
         check_model_path(path)
@@ -132,7 +147,7 @@ def _warn_of_types(corpus: Corpus, known: tuple[str, ...]) -> None:
 
 # %% ../nbs/api/extractor.ipynb #53b70197
 FORMAT, VERSION, MANIFEST = "ceta_nb.model", 1, "model.json"
-SCORERS: tuple[type[Scorer], ...] = (Network,)
+SCORERS: tuple[type[Scorer], ...] = (Network, Adapted)
 
 
 def check_model_path(path: str | Path) -> None:
