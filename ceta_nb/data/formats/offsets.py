@@ -17,7 +17,7 @@ from .spans import BadRecord, shown, token_span, whole
 from .streams import parse
 
 # %% ../../../nbs/api/data/formats/offsets.ipynb #8ffcda6e
-_KINDS = {str: "text", list: "a list", dict: "an object"}
+_KINDS: dict[type, str] = {str: "text", list: "a list", dict: "an object"}
 
 
 def field(record: Any, key: str, kind: type, *, optional: bool = False) -> Any:
