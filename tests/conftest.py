@@ -2,6 +2,9 @@ import os
 from pathlib import Path
 
 import pytest
+import torch
+
+import ceta_nb as ceta
 
 
 @pytest.fixture(scope="session")
@@ -9,3 +12,21 @@ def real_data():
     if not os.environ.get("CETA_DATA"):
         pytest.skip("needs the real corpora: set CETA_DATA to their folder")
     return Path(os.environ["CETA_DATA"])
+
+
+@pytest.fixture(scope="session")
+def demo():
+    return ceta.load_dataset("demo")
+
+
+@pytest.fixture(scope="session")
+def demo_model(demo):
+    return ceta.fit(demo.train, demo.dev, preset="demo", epochs=3, progress=False)
+
+
+def pytest_collection_modifyitems(config, items):
+    """Without CUDA the GPU tests are deselected, so that a skip always means missing data."""
+    on_gpu = [item for item in items if item.get_closest_marker("gpu")]
+    if on_gpu and not torch.cuda.is_available():
+        config.hook.pytest_deselected(items=on_gpu)
+        items[:] = [item for item in items if item not in on_gpu]

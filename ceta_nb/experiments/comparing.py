@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['compare']
 
-# %% ../../nbs/api/experiments/comparing.ipynb #40fd45d4
+# %% ../../nbs/api/experiments/comparing.ipynb #6ffab613
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import torch
 from tqdm.auto import tqdm
 
 from ..data.corpus import Corpus
@@ -40,7 +41,7 @@ def _open(data: Dataset | str | Path) -> Dataset:
     return data if isinstance(data, Dataset) else load_dataset(data)
 
 
-def _try_encoders(systems: Iterable[System], train: Corpus) -> None:
+def _warm_up(systems: Iterable[System], train: Corpus) -> None:
     sources = {
         (
             system.recipe.encoder,
@@ -51,6 +52,7 @@ def _try_encoders(systems: Iterable[System], train: Corpus) -> None:
     with seeded(0), warnings.catch_warnings(action="ignore", category=CetaWarning):
         for system in sources.values():
             system.recipe.encoder.create(system.recipe.encoder_settings, train)
+    torch.optim.Adam([torch.zeros(1)])
 
 # %% ../../nbs/api/experiments/comparing.ipynb #a9dd9e0f
 def compare(
@@ -87,7 +89,7 @@ def compare(
     if missing := [system for system, seed in jobs if kept(system, seed) is None]:
         if folder is not None:
             check_writable(Path(folder, "run.json"))
-        _try_encoders(missing, task.train)
+        _warm_up(missing, task.train)
 
     runs: dict[str, list[Run]] = {system.name: [] for system in systems}
     with tqdm(jobs, disable=not (progress and missing), unit="run", leave=False) as bar:

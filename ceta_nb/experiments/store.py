@@ -78,7 +78,8 @@ def load_run(path: Path, task: Task, seed: int) -> Run | None:
                 f"{path} is in a newer format than this release reads. Upgrade ceta_nb."
             )
         fields = {name: record[name] for name in Run.__annotations__}
-        run = Run(**fields | {"predictions": _unpack(record["predictions"])})
+        fields["predictions"] = _unpack(fields["predictions"])
+        run = Run(**fields)
         if (run.data, run.seed, len(run.predictions)) != (task.fingerprint, seed, len(task.scored)):
             raise ValueError("it is not the run that its name says")
         return run

@@ -121,10 +121,16 @@ def choose_baselines(systems: Sequence[System], baseline: str | None) -> dict[st
     if not named:
         names = dict.fromkeys(name for s in systems for name in (s.entry, s.name))
         raise unknown("baseline", baseline, names)
-    return {
-        system.name: next((s for s in named if s.encoder == system.encoder), named[0]).name
-        for system in systems
-    }
+    chosen = {}
+    for system in systems:
+        beside = [s for s in named if s.encoder == system.encoder]
+        if not beside and len(named) > 1:
+            raise CetaError(
+                f"The baseline {baseline!r} runs on several encoders, but not on that of "
+                f"{system.name!r}. Name one system, such as {named[0].name!r}."
+            )
+        chosen[system.name] = (beside or named)[0].name
+    return chosen
 
 
 def list_seeds(seeds: int | Iterable[int]) -> list[int]:

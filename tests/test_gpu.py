@@ -1,0 +1,85 @@
+"""Run with `pytest -m gpu`. Needs only torch, transformers, accelerate and pytest."""
+
+import numpy as np
+import pytest
+import torch
+from support import VARIANTS, quick_fit
+
+import ceta_nb as ceta
+from ceta_nb import training
+from ceta_nb.methods.discrepancy import DISCREPANCIES
+
+pytestmark = pytest.mark.gpu
+variants = pytest.mark.parametrize("variant", VARIANTS.values(), ids=VARIANTS)
+
+
+@variants
+@pytest.mark.parametrize("precision", ["auto", "fp16"])
+def test_ceta_learns_on_the_gpu_and_predicts_the_same_on_the_cpu(
+    demo, tmp_path, variant, precision
+):
+    clean = demo.dev[:1200]
+    model = quick_fit(
+        clean, clean, epochs=6, batch_size=64, ramp=0.9, precision=precision, **variant
+    )
+    assert model.scorer.device.type == "cuda" and model.evaluate(clean).f1 > 0.5
+    model.save(tmp_path / "model")
+    chances = model.predict_proba(clean)
+    assert np.allclose(
+        ceta.load(tmp_path / "model", "cpu").predict_proba(clean), chances, atol=1e-4
+    )
+    assert np.allclose(model.predict_proba(clean[5]), chances.iloc[[5]], atol=1e-4)
+
+
+@variants
+def test_a_seed_fixes_the_model(demo, variant):
+    first, again = (
+        quick_fit(demo.train[:2000], **variant).predict_proba(demo.dev) for _ in range(2)
+    )
+    assert first.equals(again)
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+def test_the_reversed_gradient_survives_half_precision_and_loss_scaling(
+    demo, monkeypatch, precision
+):
+    gradients, step = [], torch.optim.AdamW.step
+
+    def record(optimizer, *arguments):
+        scale = getattr(optimizer, "grad_scale", None) or 1
+        gradients.append([p.grad.flatten() / scale for p in optimizer.param_groups[0]["params"]])
+        return step(optimizer, *arguments)
+
+    monkeypatch.setattr(torch.optim.AdamW, "step", record)
+    still = {"dropout": 0, "input_dropout": 0, "ramp": 0, "encoder": "cnn"}
+    for each, weight in ((precision, 4), ("fp32", 4), ("fp32", 0)):
+        quick_fit(demo.train[:128], precision=each, beta=weight, ascent=weight, **still)
+    half, full, without = map(torch.cat, gradients)
+    assert (half - full).norm() < 0.2 * (without - full).norm()
+
+
+@variants
+def test_no_training_step_waits_for_the_gpu(demo, monkeypatch, variant):
+    update, steps = training._update, []
+
+    def watched(*arguments):
+        torch.cuda.set_sync_debug_mode("error" if steps else "default")
+        try:
+            steps.append(update(*arguments))
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+        return steps[-1]
+
+    monkeypatch.setattr(training, "_update", watched)
+    quick_fit(demo.train[:640], **variant)
+    assert len(steps) == 5
+
+
+@pytest.mark.parametrize("discrepancy", DISCREPANCIES)
+def test_every_discrepancy_runs(demo, discrepancy):
+    assert quick_fit(demo.train[:500], discrepancy=discrepancy).history.discrepancy[0] > 0
+
+
+def test_the_cpu_can_be_chosen_between_gpu_runs(demo):
+    models = [quick_fit(demo.train[:200], device=name) for name in ("auto", "cpu", "cuda")]
+    assert [model.scorer.device.type for model in models] == ["cuda", "cpu", "cuda"]

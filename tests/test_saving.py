@@ -1,0 +1,95 @@
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from support import VARIANTS, quick_fit
+
+import ceta_nb as ceta
+
+RELOAD = """
+import sys, numpy, ceta_nb as ceta
+rows = ceta.load_dataset("demo").dev[:100]
+for folder in sys.argv[1:]:
+    numpy.save(folder + ".npy", ceta.load(folder).predict_proba(rows))
+"""
+
+
+def test_every_encoder_reloads_offline_in_a_new_process(demo, tmp_path):
+    (tmp_path / "vectors.txt").write_text("the 1 2\nin 3 4\n")
+    variants = VARIANTS | {"file": {"vectors": tmp_path / "vectors.txt", "hide_names": "both"}}
+    models = {name: quick_fit(demo.train[:200], **variant) for name, variant in variants.items()}
+    for name, model in models.items():
+        model.save(tmp_path / name)
+    (tmp_path / "vectors.txt").unlink()
+    assert {path.suffix for path in tmp_path.rglob("*") if path.is_file()} == {
+        ".json",
+        ".safetensors",
+    }
+
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "empty")}
+    folders = [tmp_path / name for name in models]
+    subprocess.run([sys.executable, "-c", RELOAD, *folders], env=offline, check=True)
+    for name, model in models.items():
+        expected = model.predict_proba(demo.dev[:100])
+        assert np.allclose(np.load(tmp_path / f"{name}.npy"), expected, atol=1e-6), name
+
+
+@pytest.fixture
+def folder(demo_model, tmp_path):
+    demo_model.save(tmp_path / "model")
+    return tmp_path / "model"
+
+
+def test_everything_about_the_run_is_kept(demo_model, folder):
+    loaded = ceta.load(folder)
+    assert loaded.history.equals(demo_model.history) and loaded.settings == demo_model.settings
+    assert (loaded.labels, loaded.negative, loaded.types) == (
+        demo_model.labels,
+        "NA",
+        demo_model.types,
+    )
+    assert list(loaded.decisions) == list(demo_model.decisions)
+
+
+def test_any_missing_or_cut_file_is_reported(folder):
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    assert len(files) == 5
+    for path in files:
+        content = path.read_bytes()
+        path.write_bytes(content[: len(content) // 2])
+        with pytest.raises(ceta.CetaError, match="damaged"):
+            ceta.load(folder)
+        path.unlink()
+        with pytest.raises(ceta.CetaError, match=path.name):
+            ceta.load(folder)
+        path.write_bytes(content)
+
+
+def test_a_newer_format_is_refused(folder):
+    manifest = json.loads((folder / "model.json").read_text())
+    (folder / "model.json").write_text(json.dumps(manifest | {"version": 99}))
+    with pytest.raises(ceta.CetaError, match=r"format 99.*Upgrade"):
+        ceta.load(folder)
+
+
+def test_saving_replaces_a_model_but_no_other_file(demo_model, folder):
+    demo_model.save(folder)
+    (folder / "notes.txt").write_text("mine")
+    for target in (folder, folder / "notes.txt", folder / "notes.txt/model"):
+        with pytest.raises(ceta.CetaError, match="Cannot write"):
+            demo_model.save(target)
+    assert (folder / "notes.txt").read_text() == "mine"
+
+
+def test_a_failed_save_leaves_the_old_model(demo_model, folder, monkeypatch):
+    def full_disk(*arguments):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("ceta_nb.scorers.network.save_file", full_disk)
+    with pytest.raises(ceta.CetaError, match="No space left"):
+        demo_model.save(folder)
+    assert ceta.load(folder).labels == demo_model.labels
+    assert list(folder.parent.iterdir()) == [folder]
