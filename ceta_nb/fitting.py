@@ -13,12 +13,14 @@ import numpy as np
 
 from .data.corpus import Corpus
 from .data.labels import in_terms_of, require_labelled
+from .data.sampling import RowSampler
 from .errors import CetaError
 from .extractor import Model
 from .hardware import seeded
 from .methods.base import Job
 from .recipes import EncoderChoice, MethodChoice, resolve
 from .settings import checked
+from .training import OnEpoch
 
 # %% ../nbs/api/fitting.ipynb #1f044d45
 Seed = Annotated[int, "a whole number from 0 to 4294967295", lambda seed: 0 <= seed < 2**32]
@@ -52,15 +54,19 @@ def fit(
     preset: str = "laptop",  # a preset of settings.ini
     seed: int = 0,
     progress: bool = True,  # show a progress bar
+    on_epoch: OnEpoch | None = None,  # called after each epoch with the history so far
     **settings: Any,  # any value of the preset, such as epochs=, beta= or vectors=
 ) -> Model:
     """Train a relation classifier."""
     recipe, seed = resolve(preset, method, encoder, settings), checked("seed", seed, Seed)
     dev = _checked_dev(train, dev)
     new_encoder = partial(recipe.encoder.create, recipe.encoder_settings, train)
+    job = Job(train, dev, new_encoder, recipe.training, seed, progress, on_epoch)
     with seeded(seed):
-        fitted = recipe.method.fit(Job(train, dev, new_encoder, recipe.training, seed, progress))
-    counts = np.bincount(train.label_ids, minlength=len(train.labels)).tolist()
+        fitted = recipe.method.fit(job)
+    sampler = RowSampler(train, recipe.training.one_label, recipe.training.pair_limit)
+    drawn = train.label_ids[sampler.draw(np.random.default_rng(0))]
+    counts = np.bincount(drawn, minlength=len(train.labels)).tolist()
     return Model(
         scorer=fitted.scorer,
         label_counts=dict(zip(train.labels, counts, strict=True)),

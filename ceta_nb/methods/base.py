@@ -17,6 +17,7 @@ import torch
 from torch import Tensor, nn
 
 from ..data.corpus import Corpus, Ints
+from ..data.sampling import RowSampler
 from ..encoders.base import Encoder
 from ..errors import CetaWarning
 from ..hardware import choose_device
@@ -24,7 +25,7 @@ from ..metrics import precision_recall_f1, tally
 from ..scorers.base import Scorer
 from ..scorers.network import Classifiers, Network
 from ..settings import Settings
-from ..training import Objective, TrainingSettings, train
+from ..training import Objective, OnEpoch, TrainingSettings, train
 
 # %% ../../nbs/api/methods/base.ipynb #5a329477
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Job:
     training: TrainingSettings
     seed: int
     progress: bool
+    on_epoch: OnEpoch | None = None
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class LossMethod(Method):
 
     def fit(self, job: Job) -> Fitted:
         objective = RowObjective(self, job)
-        history = train(objective, job.training, job.seed, job.progress)
+        history = train(objective, job.training, job.seed, job.progress, job.on_epoch)
         return Fitted(objective.network.eval(), history)
 
 
@@ -116,16 +118,21 @@ class RowObjective(Objective):
         self.dev_examples = None if job.dev is None else encoder.prepare(job.dev, device)
         self.labels = torch.tensor(job.train.label_ids, device=device)
         self.negative = job.train.negative_id
+        self.sampler = RowSampler(job.train, job.training.one_label, job.training.pair_limit)
+        drawn = job.train.label_ids[self.sampler.draw(np.random.default_rng(0))]
+        self.counts = np.bincount(drawn, minlength=len(job.train.labels))
+        self.labelled = float(np.mean(drawn != self.negative))  # the share of relations
         if job.training.fixed_bias:
-            self.network.classifiers.fix_bias(self.labels.bincount(minlength=len(job.train.labels)))
+            self.network.classifiers.fix_bias(torch.tensor(self.counts))
 
     def own_rates(self) -> Mapping[nn.Parameter, float]:
         return self.network.encoder.own_rates()
 
     def batches(self, size: int, rng: np.random.Generator) -> list[Ints]:
-        corpus, rows = self.job.train, np.arange(self.examples.rows)
+        corpus, rows = self.job.train, self.sampler.draw(rng)
         if self.hiding == "random":
-            rows += len(rows) * rng.integers(2, size=len(corpus.texts))[corpus.sentence_ids]
+            hidden = rng.integers(2, size=len(corpus.texts))[corpus.sentence_ids[rows]]
+            rows = rows + len(corpus) * hidden
         return self.examples.shuffled(rows, size, rng)
 
     def forward(self, batch: Ints, done: float, phase: int) -> dict[str, Tensor]:
@@ -142,7 +149,7 @@ class RowObjective(Objective):
         return terms | {"relation_share": (logits[-1].argmax(-1) != self.negative).float().mean()}
 
     def review(self, logged: Mapping[str, float], done: float) -> dict[str, float]:
-        labelled = np.mean(self.job.train.label_ids != self.negative)
+        labelled = self.labelled
         if done >= 0.5 and logged["relation_share"] < COLLAPSE * labelled and not self.warned:
             self.warned = True
             message = (
