@@ -15,7 +15,9 @@ _HOMES = {
     "Model": "extractor",
     "Scores": "metrics",
     "compare": "experiments.comparing",
+    "find_label_issues": "audit",
     "fit": "fitting",
+    "fix_labels": "audit",
     "inject_noise": "data.noise",
     "inspect": "data.inspection",
     "label_distantly": "data.labelling",
@@ -26,6 +28,8 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from ceta_nb.audit import find_label_issues as find_label_issues
+    from ceta_nb.audit import fix_labels as fix_labels
     from ceta_nb.data.corpus import Corpus as Corpus
     from ceta_nb.data.datasets import Dataset as Dataset
     from ceta_nb.data.datasets import load_dataset as load_dataset

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 import typer
 
-from . import experiments, models, text
+from . import experiments, models, noise, text
 from ..errors import CetaError
 
 # %% ../../nbs/api/cli/app.ipynb #8b9d3726
@@ -32,6 +32,8 @@ app.command(context_settings=TAKES_SETTINGS)(models.train)
 app.command()(models.evaluate)
 app.command()(models.predict)
 app.command()(text.extract)
+app.command(context_settings=TAKES_SETTINGS)(noise.audit)
+app.command()(noise.adapt)
 app.command(context_settings=TAKES_SETTINGS)(experiments.compare)
 
 # %% ../../nbs/api/cli/app.ipynb #6df735d1

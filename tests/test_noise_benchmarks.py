@@ -1,0 +1,59 @@
+import runpy
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from sklearn.metrics import f1_score, precision_score, recall_score, roc_auc_score
+
+import ceta_nb as ceta
+
+
+def script(name):
+    return SimpleNamespace(**runpy.run_path(Path(__file__).parents[1] / "benchmarks" / name))
+
+
+label_noise = script("label_noise.py")
+
+
+@pytest.fixture(scope="module")
+def checked(demo):
+    rows = demo.train[:900]
+    extra = rows.extra.assign(is_noise=rows.extra["true_label"] != rows.label_names())
+    return replace(demo, noise=replace(rows, extra=extra))
+
+
+def test_noise_scores_agree_with_scikit_learn(checked, demo_model):
+    scores, rows = label_noise.noise_scores(demo_model, checked), label_noise.checked_rows(checked)
+    issues, wrong = ceta.find_label_issues(rows, demo_model).sort_values("row"), rows.extra.is_noise
+    assert "NA" not in rows.label_names()
+    assert scores["noise_auroc"] == pytest.approx(roc_auc_score(wrong, issues["score"]))
+    for name, score in {
+        "precision": precision_score,
+        "recall": recall_score,
+        "f1": f1_score,
+    }.items():
+        assert scores[f"noise_{name}"] == pytest.approx(score(wrong, issues["flagged"]))
+    assert scores["noise_f1_low"] < scores["noise_f1"] < scores["noise_f1_high"]
+
+
+def test_repeating_rows_within_a_sentence_narrows_no_interval(checked):
+    twice = replace(checked, noise=checked.noise[np.tile(np.arange(len(checked.noise)), 2)])
+    scores = label_noise.flag_everything_scores(checked)
+    assert label_noise.flag_everything_scores(twice) == pytest.approx(scores)
+    assert (scores["everything_auroc"], scores["everything_recall"]) == (0.5, 1)
+
+
+def test_the_label_only_baseline_doubts_a_label_that_dev_lacks(checked):
+    rows = label_noise.checked_rows(checked)
+    wrong = rows.label_ids == rows.label_ids[0]
+    dev = checked.train[checked.train.label_ids != rows.label_ids[0]]
+    data = replace(checked, dev=dev, noise=replace(rows, extra=rows.extra.assign(is_noise=wrong)))
+    scores = label_noise.label_only_scores(data)
+    assert scores["label_only_auroc"] == scores["label_only_f1"] == 1
+
+
+def test_the_real_file_has_the_published_counts(real_data):
+    rows = label_noise.checked_rows()
+    assert (len(rows), rows.extra["is_noise"].sum()) == (463, 312)
