@@ -14,6 +14,7 @@ _HOMES = {
     "Dataset": "data.datasets",
     "Model": "extractor",
     "Scores": "metrics",
+    "apply_review": "data.review",
     "compare": "experiments.comparing",
     "find_label_issues": "audit",
     "fit": "fitting",
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from ceta_nb.data.labelling import label_distantly as label_distantly
     from ceta_nb.data.noise import inject_noise as inject_noise
     from ceta_nb.data.reading import read as read
+    from ceta_nb.data.review import apply_review as apply_review
     from ceta_nb.errors import CetaError as CetaError
     from ceta_nb.errors import CetaWarning as CetaWarning
     from ceta_nb.experiments.comparing import compare as compare

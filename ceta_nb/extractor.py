@@ -22,6 +22,7 @@ from .adapting import adapt
 from .data.corpus import Corpus
 from .data.documents import Texts
 from .data.labels import in_terms_of, require_corpus
+from .data.markup import as_text, html_table
 from .errors import CetaError, CetaWarning, explained
 from .extraction import extract_tables
 from .files import check_writable, replacing
@@ -53,6 +54,18 @@ class Model:
         keys = [k for k in ("method", "encoder", "preset", "adaptation") if k in self.settings]
         run = ", ".join(f"{key}={self.settings[key]!r}" for key in keys)
         return f"<Model: {run}, {len(self.labels)} labels, negative label {self.negative!r}>"
+
+    def _repr_html_(self) -> str:
+        tables = {
+            "History": self.history.round(3),
+            "Labels": pd.Series(self.label_counts).map("{:,}".format).to_frame("training rows"),
+            "Settings": pd.Series(self.settings, dtype=object).to_frame("value"),
+        }
+        folded = [
+            f"<details><summary>{name}</summary>{html_table(table)}</details>"
+            for name, table in tables.items()
+        ]
+        return f"<p>{as_text(repr(self)[1:-1])}</p>{''.join(folded)}"
 
     def _log_probabilities(self, corpus: Corpus) -> Floats:
         if not len(require_corpus(corpus, "corpus")):

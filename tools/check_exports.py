@@ -7,6 +7,12 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+BY_HAND = (
+    "pyproject.toml",
+    "ceta_nb/__init__.py",
+    "ceta_nb/plots/__init__.py",
+    "ceta_nb/widgets/__init__.py",
+)
 
 
 def modules(root: Path) -> dict[Path, bytes]:
@@ -17,8 +23,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder)
         shutil.copytree(ROOT / "nbs", copy / "nbs")
-        (copy / "ceta_nb").mkdir()
-        for written_by_hand in ("pyproject.toml", "ceta_nb/__init__.py"):
+        for written_by_hand in BY_HAND:
+            (copy / written_by_hand).parent.mkdir(exist_ok=True)
             shutil.copy(ROOT / written_by_hand, copy / written_by_hand)
         subprocess.run(["nbdev-export"], cwd=copy, check=True)
         expected, found = modules(copy), modules(ROOT)
