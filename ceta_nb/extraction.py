@@ -18,7 +18,7 @@ import pandas as pd
 
 from .data.corpus import Corpus, CorpusBuilder, Span
 from .data.documents import Sentence, Texts, check_pairs, read_sentences
-from .entities import Finder, TypeMatcher, finder
+from .entities import Finder, TypeMatcher, finder, match_type
 from .errors import CetaError, CetaWarning
 
 # %% ../nbs/api/extraction.ipynb #711a345c
@@ -145,6 +145,8 @@ def extract_tables(
             CetaWarning,
             stacklevel=2,
         )
+    if entities is None and model.types and not match_type("MISC", model.types):
+        types = {"MISC": None, **(types or {})}  # mostly adjectives, such as "French"
     sentences, retype = read_sentences(texts), TypeMatcher(model.types, types or {})
     batches = (
         _triples(model, retype(corpus), pairs, threshold)

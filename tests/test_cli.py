@@ -86,6 +86,67 @@ def test_a_mistake_is_one_line_and_status_2(run, tmp_path, arguments, message):
     assert [path.name for path in tmp_path.iterdir()] == ["bad.jsonl"]
 
 
+HEADER = "text,head,tail,head_start,head_end,label\n"
+MET, LEFT = "Ada met Bo,Ada,Bo,0,3,met\n", "Ada left Bo,Ada,Bo,0,3,NA\n"
+BAD_FILES = {
+    "good.csv": HEADER + MET + LEFT,
+    "empty.csv": "",
+    "header.csv": HEADER,
+    "one.csv": HEADER + MET + MET,
+    "unseen.csv": HEADER + MET + MET.replace(",met", ",sued"),
+    "range.csv": HEADER + MET + LEFT.replace("0,3", "0,99"),
+    "blank.csv": HEADER + MET + LEFT + MET.replace(",met", ","),
+    "long.csv": HEADER + "a" * 1_000_001,
+    "deep.jsonl": '{"text": ' + "[" * 99 + "]" * 99 + "}",
+    "code.jsonl": "{'text': open('ran', 'w')}",
+    "cut/model.json": '{"format": "ceta_nb.mo',
+    "newer/model.json": '{"format": "ceta_nb.model", "version": 99}',
+    "splits/train.csv": HEADER + MET + LEFT,
+}
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train empty.csv", "empty.csv has no rows"),
+        ("train good.csv --dev header.csv", "header.csv has no rows"),
+        ("train one.csv", "at least two labels"),
+        ("train good.csv --dev unseen.csv", "'sued' (unseen.csv, line 3)"),
+        ("train range.csv", "range.csv, line 3: the span [0, 99)"),
+        ("train blank.csv", "blank.csv, line 4: no label"),
+        ("train long.csv", "long.csv, line 2: longer than 1,000,000"),
+        ("train deep.jsonl", "deep.jsonl, line 1: nested more than 50"),
+        ("train code.jsonl", "code.jsonl, line 1: neither JSON nor a Python literal"),
+        ("train good.csv --negative none", "Did you mean 'NA'"),
+        ("train good.csv --column text=Phrase", "no column 'Phrase'"),
+        ("train splits --format tacred", "train.csv is not JSON"),
+        ("train demo --format tacred", "demo is fixed"),
+        ("evaluate cut good.csv", "cut is damaged"),
+        ("predict newer good.csv -o out.csv", "Upgrade"),
+        ("predict newer good.csv -o ./good.csv", "one of the inputs"),
+    ],
+)
+def test_bad_input_is_refused_and_no_file_changes(run, tmp_path, line, message):
+    for name, content in BAD_FILES.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(content)
+    code, _, error = run(*line.split())
+    assert code == 2 and message in error and error.count("\n") == 1
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert {p.relative_to(tmp_path).as_posix(): p.read_text() for p in files} == BAD_FILES
+
+
+def test_a_negative_named_none_that_is_not_label_0_is_left_out_of_the_score(run, tmp_path):
+    (tmp_path / "rel2id.json").write_text('{"met": 0, "None": 1, "unused": 2}')
+    rows = ["Ada met Bo,Ada,Bo,0,3,0\n"] + ["Ada met Bo,Ada,Bo,0,3,1\n"] * 9
+    for split in ("train", "test"):
+        (tmp_path / f"{split}.csv").write_text(HEADER + "".join(rows))
+    code, out, _ = run("train", ".", "-o", "m", "--preset", "demo", "--method", "ce", "-q")
+    assert code == 0 and "3 labels, negative label 'None'" in out
+    scores = json.loads(run("evaluate", "m", ".", "--json")[1])
+    assert (scores["negative"], scores["f1"]) == ("None", 0)  # and not its accuracy of 0.9
+
+
 def imported_by(code):
     script = f"import sys\n{code}\nprint(*sys.modules)"
     return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())

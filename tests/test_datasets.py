@@ -63,6 +63,12 @@ def test_a_folder_needs_only_a_training_file(folder):
     assert (len(data.train), data.dev, data.test, data.name) == (2, None, None, folder.name)
 
 
+def test_a_folders_format_can_be_named(folder):
+    assert len(ceta.load_dataset(folder, format="casrel").train) == 2
+    with pytest.raises(ceta.CetaError, match="'sentText' is missing"):
+        ceta.load_dataset(folder, format="cotype")
+
+
 def test_a_folders_splits_share_labels_negative_and_types(folder):
     (folder / "val.csv").write_text("text,head,tail,head_type,label\na b,a,b,Z,NA\nc d,c,d,A,x\n")
     (folder / "test.csv").write_text("text,head,tail,head_type,label\na b,a,b,Z,x\n")

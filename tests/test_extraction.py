@@ -1,6 +1,7 @@
 """From raw text to triples: finding entities, matching types, scoring and merging."""
 
 import itertools
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -167,8 +168,21 @@ def test_tagging_schemes(tags):
     assert join_tags(words) == [Span(0, 2, "X"), Span(3, 4, "X"), Span(4, 5, "Y")]
 
 
+def test_the_default_taggers_misc_is_skipped_unless_asked_for(monkeypatch):
+    def tag(texts):
+        return [[Span(0, 3, "MISC"), Span(4, 7, "PER"), Span(8, 12, "LOC")] for _ in texts]
+
+    monkeypatch.setattr("ceta_nb.ner.Tagger", {"dslim/bert-base-NER": tag}.get)
+    with warnings.catch_warnings(action="error"):
+        assert list(extract("Old Ada Velm.", None, threshold=0)["head_type"].unique()) == [
+            "PER",
+            "LOC",
+        ]
+    assert list(extract("Old Ada Velm.", None, types={"MISC": "PERSON"})["head"]) == ["Old", "Ada"]
+
+
 def test_a_trained_model_extracts_what_it_predicts(demo, demo_model):
-    corpus = demo.test[:40]
+    corpus = demo.test[:200]
     entities = dict(
         zip(corpus.entity_names(), np.array(corpus.types)[corpus.mentions[:, 3]], strict=True)
     )

@@ -73,6 +73,19 @@ def test_a_shared_alias_has_the_relations_of_all_its_entities():
     assert list(corpus.label_names()) == ["born_in", "died_in"]
 
 
+@pytest.mark.parametrize("typed", ["Zoe\u0308 O'Orr", "Zoë\xa0O’Orr", "zoë  o'orr"])
+def test_an_alias_finds_its_entity_however_that_was_typed(typed):
+    kb = [("Zoë O'Orr", "born_in", "Velmora")]
+    corpus = ceta.label_distantly("Zo of Velmora.", kb, aliases={typed: "Zo"}, negative_ratio=0)
+    assert triples(corpus) == [("Zo", "born_in", "Velmora")]
+
+
+def test_a_relation_or_type_typed_several_ways_is_one():
+    spellings = [("born_in", "PERSON"), ("Born in", "Person."), ("born\xa0in", "ＰＥＲＳＯＮ")]
+    facts, types = read_knowledge([(f"p{i}", r, "V", t) for i, (r, t) in enumerate(spellings)])
+    assert (set(facts.values()), set(types.values())) == ({("born_in",)}, {"PERSON", None})
+
+
 def test_aliases_given_backwards_are_reported():
     with pytest.warns(CetaWarning, match="1 of 1 aliases.*'NV'"):
         ceta.label_distantly(TEXT, KB, aliases={"NV": "Norvane"})

@@ -168,6 +168,7 @@ def test_a_list_of_labels_makes_rows_and_no_new_class(read):
     "content",
     [
         '{"founded": 0, "NA": 1, "born in": 2}',
+        '{"founded": "0", "NA": 1.0, "born in": 2}',
         json.dumps([{"0": "founded", "1": "NA", "2": "born in"}, {"founded": 0}], indent=1),
         "founded 0\r\nNA 1\r\nborn in\t2\r\n\r\n",
     ],
@@ -193,6 +194,13 @@ def test_labels_missing_from_the_map_are_listed_by_line(read, tmp_path):
 def test_two_spellings_of_a_label_are_pointed_out(read):
     with pytest.warns(ceta.CetaWarning, match="'Founded' and 'founded' are read as two labels"):
         read(jsonl(opennre(), opennre(relation="Founded")))
+    with pytest.warns(ceta.CetaWarning, match="are read as two labels"):
+        read(jsonl(opennre(), opennre(relation="founded.")))
+
+
+def test_an_accent_makes_one_label_however_it_is_encoded(read):
+    corpus = read(jsonl(opennre(relation="fond\u00e9"), opennre(relation="fonde\u0301")))
+    assert corpus.labels == ("fond\u00e9",)
 
 
 # Names without offsets

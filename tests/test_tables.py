@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import ceta_nb as ceta
+from ceta_nb.data.documents import read_sentences
 from ceta_nb.data.tables import read_table
 from ceta_nb.data.writing import check_table_path, write_table
 
@@ -56,6 +57,7 @@ def saved(tmp_path):
         'Our "facts, 2031\nText\n\n' + delimited("\t"),
         delimited().replace("Nan wrote", "text,head,tail,label\nNan wrote"),
         delimited().removesuffix(",\n"),
+        f"```csv\n{delimited()}```\n",
         gzip.compress(delimited().encode()),
     ],
 )
@@ -152,6 +154,12 @@ def test_a_chinese_name_inside_the_other_is_not_lost():
     assert cells(corpus, [*HEADER[:3], "tail_start"]) == [[*rows[0], 6], [*rows[1], 0]]
 
 
+def test_a_name_is_found_whichever_apostrophe_it_has():
+    rows = [["O’Neil met Ada", "O'Neil", "Ada"], ["Ada met O'Neil", "O’Neil", "Ada"]]
+    corpus = ceta.read(pd.DataFrame(rows, columns=HEADER[:3]), strict=True)
+    assert cells(corpus, ["head", "head_start"]) == [["O’Neil", 0], ["O'Neil", 8]]
+
+
 def test_a_label_list_in_a_cell(saved):
     corpus = ceta.read(saved("text,label\n[E1]a[/E1] [E2]b[/E2],\"['x', 'y']\""))
     assert cells(corpus) == [["a b", "a", "b", "x"], ["a b", "a", "b", "y"]]
@@ -175,6 +183,7 @@ def test_hugging_face_class_labels_become_names(tmp_path):
     pq.write_table(pa.table(batch, metadata={"huggingface": json.dumps(about)}), tmp_path / "rows")
     for source in (Dataset(), tmp_path / "rows"):
         assert list(ceta.read(source).label_names()) == ["Other", "founded", None]
+    assert [sentence.text for sentence in read_sentences(Dataset())] == batch["sentence"]
 
 
 def test_files_are_utf8_whatever_the_locale(saved, tmp_path):

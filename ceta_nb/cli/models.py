@@ -24,12 +24,12 @@ from ceta_nb.cli.options import (
     Quiet,
     Split,
     Strict,
+    check_output,
     open_split,
     open_splits,
     parse_settings,
     reading,
 )
-from ..files import check_writable
 
 # %% ../../nbs/api/cli/models.ipynb #e43e013c
 def demo(seed: int = 0, quiet: Quiet = False) -> None:
@@ -136,7 +136,7 @@ def predict(
     from ceta_nb.data.writing import write_table
 
     if output is not None:
-        check_writable(output)
+        check_output(output, data)
     corpus = open_split(data, split, reading(format, columns, negative, strict))
     chances = ceta.load(model, device).predict_proba(corpus)
     table = corpus.to_frame().assign(

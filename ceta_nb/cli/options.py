@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Data', 'ModelFolder', 'Split', 'Format', 'Columns', 'Negative', 'Strict', 'Device', 'Preset', 'Quiet', 'UNSET',
-           'parse_settings', 'reading', 'open_splits', 'open_split']
+           'parse_settings', 'reading', 'open_splits', 'open_split', 'check_output']
 
 # %% ../../nbs/api/cli/options.ipynb #0b6c7f5a
 from collections.abc import Sequence
@@ -83,3 +83,14 @@ def open_split(data: str, split: str, options: dict[str, Any]) -> "Corpus":
 
 
 UNSET = reading(None, None, "auto", False)
+
+# %% ../../nbs/api/cli/options.ipynb #646949d8
+def check_output(output: Path, *inputs: str | Path | None) -> None:
+    """Refuse, before any work, a table that cannot be written or would replace an input."""
+    from ceta_nb.data.writing import check_table_path
+
+    check_table_path(output)
+    target = output.expanduser()
+    sources = [Path(path).expanduser() for path in inputs if path]
+    if target.exists() and any(path.exists() and path.samefile(target) for path in sources):
+        raise CetaError(f"Cannot write {output}: it is one of the inputs.")

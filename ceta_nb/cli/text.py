@@ -22,6 +22,7 @@ from ceta_nb.cli.options import (
     Negative,
     Quiet,
     Strict,
+    check_output,
     open_splits,
     reading,
 )
@@ -38,15 +39,6 @@ Aliases = Annotated[Path | None, Option(help="A table of other names: entity, al
 IgnoreCase = Annotated[bool, Option("--ignore-case", help="Match names in any letter case.")]
 _OUTPUT = ("--output", "--out", "-o")
 
-
-def _check_output(output: Path, *inputs: str | Path | None) -> None:
-    """Refuse, before any work, an output that cannot be written or would replace an input."""
-    from ceta_nb.data.writing import check_table_path
-
-    check_table_path(output)
-    if any(path and Path(path).resolve() == output.resolve() for path in inputs):
-        raise CetaError(f"Cannot write {output}: it is one of the inputs.")
-
 # %% ../../nbs/api/cli/text.ipynb #810525ad
 def label(
     documents: Documents,
@@ -62,7 +54,7 @@ def label(
     """Label raw text from a table of facts, and write a training file."""
     from ceta_nb.data.inspection import label_counts
 
-    _check_output(output, *documents, kb, aliases)
+    check_output(output, *documents, kb, aliases)
     corpus = ceta.label_distantly(
         documents,
         kb,
@@ -93,7 +85,7 @@ def inspect(
     from ceta_nb.data.writing import write_table
 
     if output is not None:
-        _check_output(output, *data)
+        check_output(output, *data)
     options, splits = reading(format, columns, negative, strict), {}
     for source in data:
         for name, corpus in open_splits(source, Path(source).name, options).items():
@@ -142,7 +134,7 @@ def extract(
     from ceta_nb.extraction import extract_tables
 
     if output is not None:
-        _check_output(output, *documents, entities, aliases)
+        check_output(output, *documents, entities, aliases)
     options: dict[str, Any] = {
         "types": _type_matches(types),
         "threshold": threshold,

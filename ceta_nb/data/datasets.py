@@ -172,6 +172,7 @@ def _from_folder(folder: Path, **options: Any) -> Dataset:
 def load_dataset(
     name: str | Path,
     *,
+    format: str | None = None,
     columns: Mapping[str, str] | None = None,
     negative: str | None = "auto",
     strict: bool = False,
@@ -181,12 +182,14 @@ def load_dataset(
     The options are those of `read`, and are for a folder. Its dev and test files may be missing.
     """
     if isinstance(name, str) and name.lower() in _NAMED:
-        if columns or negative != "auto":
-            raise CetaError(f"{name} is fixed: columns= and negative= are for a folder of files.")
+        if format or columns or negative != "auto":
+            raise CetaError(f"{name} is fixed: format=, columns= and negative= are for a folder.")
         return _NAMED[name.lower()]()
     folder = Path(name).expanduser()
     if folder.is_dir():
-        return _from_folder(folder, columns=columns, negative=negative, strict=strict)
+        return _from_folder(
+            folder, format=format, columns=columns, negative=negative, strict=strict
+        )
     if folder.exists():
         raise CetaError(f"{name} is a file. Read it with ceta.read, or give its folder.")
     raise unknown("data set or folder", str(name), _NAMED)

@@ -150,7 +150,7 @@ def _documents(texts: Texts) -> Iterator[Document]:
     if isinstance(texts, str | os.PathLike):
         path = _as_path(texts)
         return _from_items([("text 0", texts)]) if path is None else _from_path(path)
-    if isinstance(texts, pd.DataFrame):
+    if isinstance(texts, pd.DataFrame) or hasattr(texts, "features"):  # or a Hugging Face Dataset
         return _from_table(texts)
     if isinstance(texts, Mapping | pd.Series):
         return _from_items((str(key), text) for key, text in texts.items())

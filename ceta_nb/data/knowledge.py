@@ -17,6 +17,7 @@ from typing import Any
 import pandas as pd
 
 from .formats.streams import lines
+from .gazetteer import plain_name
 from .tables import cell_text, read_table
 from ..errors import CetaError, CetaWarning
 
@@ -97,7 +98,8 @@ class _Spellings(dict[str, str]):
     """The first spelling seen of each name."""
 
     def __missing__(self, name: str) -> str:
-        self[name] = self.setdefault(name.casefold(), name)
+        key = "\0" + plain_name(name.replace("_", " ")).rstrip(".")  # a key that is no name
+        self[name] = self.setdefault(key, name)
         return self[name]
 
 
@@ -173,10 +175,17 @@ def read_aliases(source: Any, entities: Collection[str]) -> list[tuple[str, str]
     if source is None or (isinstance(source, list) and not source):
         return []
     given = list(_cells(*_open(source, _ALIAS, "list of aliases"), ("entity", "alias")))
-    if strangers := [entity for entity, _ in given if entity not in entities]:
+    respelt: dict[str, list[str]] = {}
+    if any(entity not in entities for entity, _ in given):
+        for entity in entities:
+            respelt.setdefault(plain_name(entity), []).append(entity)
+    owners = [
+        [name] if name in entities else respelt.get(plain_name(name), []) for name, _ in given
+    ]
+    if strangers := [name for (name, _), found in zip(given, owners, strict=True) if not found]:
         message = (
             f"{len(strangers):,} of {len(given):,} aliases belong to no known entity (first: "
             f"{strangers[0]!r}). Give the entity first, spelt as in the facts, then its alias."
         )
         warnings.warn(message, CetaWarning, stacklevel=3)
-    return [(entity, alias) for entity, alias in given if entity in entities]
+    return [(e, alias) for (_, alias), found in zip(given, owners, strict=True) for e in found]

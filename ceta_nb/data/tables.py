@@ -53,7 +53,7 @@ class _Wanted:
         found = self.candidates(header)
         for role in (*self.chosen, *self.required):
             if role not in found:
-                advice = f"Name it with columns={{{role!r}: ...}}"
+                advice = f"Name it with columns={{{role!r}: ...}} (--column {role}=...)"
                 raise CetaError(
                     f"{where}: no column {self.chosen.get(role, role)!r} among "
                     f"{', '.join(map(shown, header[:20]))}. {advice}."
@@ -127,7 +127,7 @@ def _below(header: _Header, rows: Records, wanted: _Wanted, place: str) -> Recor
     names = wanted.names(header.cells, f"{place} {header.number}")
     for number, row in rows:
         cells = _cleaned(row)
-        if number <= header.number or not cells:
+        if number <= header.number or cells in ([], ["```"]):
             continue
         if len(cells) > len(names):
             raise CetaError(

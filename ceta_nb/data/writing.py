@@ -10,6 +10,7 @@ import json
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -107,7 +108,12 @@ def write_table(frames: pd.DataFrame | Iterable[pd.DataFrame], path: str | Path)
         else:
             _write_delimited(parts, draft, "," if suffix == ".csv" else "\t")
 
-# %% ../../nbs/api/data/writing.ipynb #33a807d9
+# %% ../../nbs/api/data/writing.ipynb #d7fe98c3
+@lru_cache(maxsize=1)  # a sentence's rows come together
+def _mentions(listed: str) -> list[list[Any]]:
+    return [span if span[2] else span[:2] for span in json.loads(listed)]
+
+
 def _opennre_records(frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
     for row in frame_records(frame):
         record = {"text": row.pop("text")}
@@ -116,7 +122,7 @@ def _opennre_records(frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
             record[key] = {"name": row.pop(role), "pos": position}
             if kind := row.pop(f"{role}_type"):
                 record[key]["type"] = kind
-        mentions = [span if span[2] else span[:2] for span in json.loads(row.pop("mentions"))]
+        mentions = _mentions(row.pop("mentions"))
         row = {"relation": row.pop("label"), **row}
         record |= {key: value for key, value in row.items() if value is not None}
         if len(mentions) > 1 + (record["h"] != record["t"]):

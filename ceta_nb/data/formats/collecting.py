@@ -8,6 +8,7 @@ __all__ = ['MAX_PAIRS', 'label_list', 'check_negative', 'check_pairs', 'Collecto
 # %% ../../../nbs/api/data/formats/collecting.ipynb #e2ed9268
 import difflib
 import re
+import unicodedata
 import warnings
 from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -28,7 +29,7 @@ def label_list(value: Any) -> list[str | None]:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, str):
-        return [value.strip() or None]
+        return [unicodedata.normalize("NFC", value.strip()) or None]  # é is é, however encoded
     if value is None or value != value:
         return [None]
     if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
@@ -225,7 +226,7 @@ class Collector:
         for what, spellings in (("labels", corpus.labels), ("types", corpus.types)):
             first: dict[str, str] = {}
             for spelling in spellings:
-                if (other := first.setdefault(fold(spelling), spelling)) != spelling:
+                if (other := first.setdefault(fold(spelling).rstrip("."), spelling)) != spelling:
                     yield (
                         f"{name}: {other!r} and {spelling!r} are read as two {what}. "
                         "If they are one, spell them alike."

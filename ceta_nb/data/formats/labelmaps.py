@@ -16,10 +16,14 @@ from ...errors import CetaError
 # %% ../../../nbs/api/data/formats/labelmaps.ipynb #71a4264d
 def _from_json(value: Any) -> dict[str, str]:
     if isinstance(value, dict):
-        if all(type(number) is int for number in value.values()):
-            return {str(name): str(number) for name, number in value.items()}
-        if all(str(key).isdecimal() and isinstance(name, str) for key, name in value.items()):
-            return {name: str(number) for number, name in value.items()}
+        for pairs in (value.items(), [(name, number) for number, name in value.items()]):
+            ids = {
+                name: str(number).removesuffix(".0") for name, number in pairs if type(name) is str
+            }
+            if len(ids) == len(value) and all(
+                i.removeprefix("-").isdecimal() for i in ids.values()
+            ):
+                return ids
     return {}
 
 
