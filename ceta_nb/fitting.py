@@ -9,8 +9,6 @@ __all__ = ['Seed', 'fit']
 from functools import partial
 from typing import Annotated, Any
 
-import numpy as np
-
 from .data.corpus import Corpus
 from .data.labels import in_terms_of, require_labelled
 from .data.sampling import RowSampler
@@ -65,11 +63,9 @@ def fit(
     with seeded(seed):
         fitted = recipe.method.fit(job)
     sampler = RowSampler(train, recipe.training.one_label, recipe.training.pair_limit)
-    drawn = train.label_ids[sampler.draw(np.random.default_rng(0))]
-    counts = np.bincount(drawn, minlength=len(train.labels)).tolist()
     return Model(
         scorer=fitted.scorer,
-        label_counts=dict(zip(train.labels, counts, strict=True)),
+        label_counts=dict(zip(train.labels, sampler.counts.tolist(), strict=True)),
         negative=train.negative,
         types=train.types,
         settings=recipe.describe() | {"seed": seed},

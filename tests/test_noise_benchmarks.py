@@ -8,13 +8,14 @@ import pytest
 from sklearn.metrics import f1_score, precision_score, recall_score, roc_auc_score
 
 import ceta_nb as ceta
+from ceta_nb.adapting import HOWS
 
 
 def script(name):
     return SimpleNamespace(**runpy.run_path(Path(__file__).parents[1] / "benchmarks" / name))
 
 
-label_noise = script("label_noise.py")
+label_noise, label_shift = script("label_noise.py"), script("label_shift.py")
 
 
 @pytest.fixture(scope="module")
@@ -57,3 +58,17 @@ def test_the_label_only_baseline_doubts_a_label_that_dev_lacks(checked):
 def test_the_real_file_has_the_published_counts(real_data):
     rows = label_noise.checked_rows()
     assert (len(rows), rows.extra["is_noise"].sum()) == (463, 312)
+
+
+def test_shift_scores_retrain_the_recipe_and_show_what_adjustment_recovers(demo, demo_model):
+    data = replace(demo, train=demo.train.with_labels(demo.train.extra["true_label"])[:4000])
+    adapted = demo_model.adapt(demo.dev, "ba-set")
+    scores = label_shift.shift_scores(adapted, data, "dev", levels=[5], repeats=1)
+    assert set(scores) == {f"S5_{how}" for how in ("unadapted", *HOWS)}
+    assert min(scores["S5_ba-set"], scores["S5_ba-fix"]) > scores["S5_unadapted"]
+
+
+def test_cross_fitting_scores_each_row_once(demo, demo_model):
+    rows = demo.dev[:400]
+    scores = label_shift.cross_fitted_scores(demo_model, rows, folds=2, repeats=1)
+    assert scores["cross_fitted_unadapted"] == pytest.approx(demo_model.evaluate(rows).f1)

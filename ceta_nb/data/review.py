@@ -91,8 +91,8 @@ class Review:
         """Load the decisions, and give the file's content without any half-written line."""
         with explained(f"Cannot read {self.path}"):
             content = self.path.read_bytes() if self.path.exists() else b""
-        last = content.rpartition(b"\n")[2]
-        ours = b"\n" in content or json.dumps(self.header).encode().startswith(last)
+        before, _, last = content.rpartition(b"\n")
+        ours = before.strip() or json.dumps(self.header).encode().startswith(last)
         torn = last if ours and last.strip() and not _parsed(last) else b""
         content, self.labels = content.removesuffix(torn), {}
         lines = [

@@ -5,7 +5,9 @@
 # %% auto #0
 __all__ = ['first_of_each', 'commonest_label_rows', 'entity_pair_ids', 'RowSampler']
 
-# %% ../../nbs/api/data/sampling.ipynb #8939c515
+# %% ../../nbs/api/data/sampling.ipynb #1fc2bc83
+import math
+
 import numpy as np
 import pandas as pd
 
@@ -40,12 +42,18 @@ class RowSampler:
     """Draws each epoch's rows."""
 
     def __init__(self, corpus: Corpus, one_label: bool, pair_limit: int | None) -> None:
-        self.rows = commonest_label_rows(corpus) if one_label else np.arange(len(corpus))
-        self.facts = (entity_pair_ids(corpus) * len(corpus.labels) + corpus.label_ids)[self.rows]
-        self.limit = pair_limit
+        rows = commonest_label_rows(corpus) if one_label else np.arange(len(corpus))
+        is_negative = corpus.label_ids[rows] == corpus.negative_id
+        self.rows, self.relations, self.negatives = rows, rows[~is_negative], rows[is_negative]
+        facts = entity_pair_ids(corpus) * len(corpus.labels) + corpus.label_ids
+        self.facts, self.limit = facts[self.relations], pair_limit
+        drawn = corpus.label_ids[self.draw(np.random.default_rng(0))]
+        self.counts = np.bincount(drawn, minlength=len(corpus.labels))  # alike in every draw
 
     def draw(self, rng: np.random.Generator) -> Ints:
-        """One epoch's rows. Every draw has the same number of each label."""
+        """One epoch's rows."""
         if self.limit is None:
             return self.rows
-        return self.rows[first_of_each(self.facts, rng.permutation(len(self.rows)), self.limit)]
+        kept = first_of_each(self.facts, rng.permutation(len(self.facts)), self.limit)
+        wanted = math.ceil(len(self.negatives) * len(kept) / len(self.facts))
+        return np.concatenate([self.relations[kept], rng.permutation(self.negatives)[:wanted]])

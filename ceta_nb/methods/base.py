@@ -119,11 +119,8 @@ class RowObjective(Objective):
         self.labels = torch.tensor(job.train.label_ids, device=device)
         self.negative = job.train.negative_id
         self.sampler = RowSampler(job.train, job.training.one_label, job.training.pair_limit)
-        drawn = job.train.label_ids[self.sampler.draw(np.random.default_rng(0))]
-        self.counts = np.bincount(drawn, minlength=len(job.train.labels))
-        self.labelled = float(np.mean(drawn != self.negative))  # the share of relations
         if job.training.fixed_bias:
-            self.network.classifiers.fix_bias(torch.tensor(self.counts))
+            self.network.classifiers.fix_bias(torch.tensor(self.sampler.counts))
 
     def own_rates(self) -> Mapping[nn.Parameter, float]:
         return self.network.encoder.own_rates()
@@ -149,7 +146,7 @@ class RowObjective(Objective):
         return terms | {"relation_share": (logits[-1].argmax(-1) != self.negative).float().mean()}
 
     def review(self, logged: Mapping[str, float], done: float) -> dict[str, float]:
-        labelled = self.labelled
+        labelled = len(self.sampler.relations) / len(self.sampler.rows)
         if done >= 0.5 and logged["relation_share"] < COLLAPSE * labelled and not self.warned:
             self.warned = True
             message = (

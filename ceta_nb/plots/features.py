@@ -88,12 +88,17 @@ class Projection:
         named = [name for name in ranked if name != negative][:_NAMED]
         layers: list[tuple[str, Any, dict[str, Any]]] = [
             (str(negative), groups == negative, {"color": "#C4C4C4", "marker": "o"}),
-            ("(the rest)", ~np.isin(groups, [*named, negative]), {"color": GREY, "marker": "*"}),
+            (
+                "(the rest)",
+                ~pd.Index(groups).isin([*named, negative]),
+                {"color": GREY, "marker": "*"},
+            ),
             *((name, groups == name, series_style(index)) for index, name in enumerate(named)),
         ]
         for name, chosen, style in layers:
             if chosen.any():
-                handles[name] = ax.scatter(*points[chosen].T, 14, alpha=0.7, linewidths=0, **style)
+                x, y = points[chosen].T
+                handles[name] = ax.scatter(x, y, 14, alpha=0.7, linewidths=0, **style)
         side_legend(ax, handles, markerscale=1.8)
         ax.set(
             xticks=[], yticks=[], xlabel=f"Two principal components: {variance:.0%} of the variance"

@@ -36,8 +36,8 @@ def row_notes(corpus: Corpus, model: Model | None) -> pd.DataFrame:
 # %% ../../nbs/api/plots/sentences.ipynb #0d7071cc
 _WIDTH, _MOST_ROWS = 105, 20
 _BOX = {"pad": 1, "linewidth": 0, "alpha": 0.25}
-_HEAD = {"weight": "bold", "bbox": _BOX | {"facecolor": COLOURS[0]}}
-_TAIL = {"style": "italic", "bbox": _BOX | {"facecolor": COLOURS[4]}}
+_HEAD: dict[str, Any] = {"weight": "bold", "bbox": _BOX | {"facecolor": COLOURS[0]}}
+_TAIL: dict[str, Any] = {"style": "italic", "bbox": _BOX | {"facecolor": COLOURS[4]}}
 Line = list[tuple[str, dict[str, Any]]]
 
 

@@ -60,8 +60,8 @@ class Tradeoff:
         ax, lines, curves = styled_axes(ax, (6.8, 3.6)), {}, 100 * self.curves(prior)
         curves[curves[:, 1] == 0, 0] = np.nan  # with nothing found, precision says nothing
         for index, name in enumerate(["Precision", "Recall", "F1"]):
-            style = series_style(index) | {"markevery": 10, "markersize": 4}
-            (lines[name],) = ax.plot(THRESHOLDS, curves[:, index], **style)
+            style = series_style(index)
+            (lines[name],) = ax.plot(THRESHOLDS, curves[:, index], markevery=10, ms=4, **style)
         if prior:
             (lines["F1, prior 0"],) = ax.plot(THRESHOLDS, 100 * self.curves(0)[:, 2], "--", c=GREY)
         side_legend(ax, lines)

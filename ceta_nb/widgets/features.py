@@ -42,8 +42,8 @@ def feature_viewer(models: Model | Mapping[str, Model], corpus: Corpus) -> Panel
         near = distances.argsort(kind="stable")[: 1 + _NEIGHBOURS].tolist()
         with picture.axes() as ax:
             shown.draw(by.value, ax)
-            sizes = [260] + [70] * (len(near) - 1)
-            ax.scatter(*shown.pca[0][near].T, sizes, "none", edgecolors="black", linewidths=1.3)
+            (x, y), sizes = shown.pca[0][near].T, [260] + [70] * (len(near) - 1)
+            ax.scatter(x, y, sizes, "none", edgecolors="black", linewidths=1.3)
         notes = shown.groupings.iloc[near, :4].set_axis(shown.rows[near])
         notes["distance"] = ["chosen", *(f"{distance:.2f}" for distance in distances[near[1:]])]
         table.value = rows_html(shown.sample, near, notes)

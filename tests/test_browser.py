@@ -1,0 +1,225 @@
+"""Every widget, worked in real JupyterLab: `pytest -m browser`, with Chromium on the PATH.
+
+A screenshot of each widget is left in pytest's temporary folder (see `--basetemp`).
+"""
+
+import json
+import os
+import re
+import secrets
+import shutil
+import subprocess
+import sys
+import time
+
+import nbformat
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import ceta_nb as ceta
+from ceta_nb import widgets
+
+pytestmark = pytest.mark.browser
+
+AWKWARD = r"<i>Korlin</i> costs $5 or $6, \(x\) & more"
+SETUP = """
+import time
+from pathlib import Path
+import ceta_nb as ceta
+from ceta_nb import widgets
+
+demo, model = ceta.load_dataset("demo"), ceta.load("model")
+rows, names = demo.train[:400], {"Ada Voss": "PERSON", "Korlin": "LOCATION"}
+issues = ceta.find_label_issues(rows, model)
+other = ceta.fit(rows, preset="demo", method="ce", epochs=8, progress=False)
+"""
+CELLS = {
+    "corpus_browser": "widgets.corpus_browser(rows, model)",
+    "feature_viewer": "widgets.feature_viewer({'full': model, 'small': other}, demo.dev[:600])",
+    "threshold_explorer": "widgets.threshold_explorer(model, demo.dev)",
+    "label_reviewer": "widgets.label_reviewer(rows, issues, 'review.jsonl')",
+    "extraction_box": "widgets.extraction_box(model, entities=names, threshold=0.01)",
+    "bound_explorer": "widgets.bound_explorer()",
+    "consensus_playground": "widgets.consensus_playground()",
+    "live_curves": "(curves := widgets.live_curves())",
+}
+TRAIN = """
+def on_epoch(history):
+    curves.follow("plain")(history)
+    while not Path("go").exists():  # the test looks at the first epoch before it allows a second
+        time.sleep(0.05)
+
+ceta.fit(rows, demo.dev, preset="demo", method="ce", epochs=4, on_epoch=on_epoch)
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, demo_model):
+    folder = tmp_path_factory.mktemp("lab", numbered=False)
+    demo_model.save(folder / "model")
+    cells = [nbformat.v4.new_code_cell(code.strip()) for code in (SETUP, *CELLS.values(), TRAIN)]
+    kernel = {"name": "python3", "display_name": "Python"}
+    notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
+    nbformat.write(notebook, folder / "widgets.ipynb")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def address(folder):
+    """The notebook in a JupyterLab of our own, on a free loopback port, with no user's settings."""
+    home, token = folder / ".jupyter", secrets.token_hex()
+    homes = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
+    command = [
+        sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1",
+        "--port=0", f"--IdentityProvider.token={token}", "--LabApp.expose_app_in_browser=True",
+        "--LabApp.news_url=None", "--LabApp.extension_manager=readonly",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    ]  # fmt: skip
+    environment = os.environ | dict.fromkeys(homes, str(home))
+    with subprocess.Popen(command, cwd=folder, env=environment) as server:
+        try:
+            deadline = time.monotonic() + 120
+            while not list(home.glob("jpserver-*-open.html")):  # written after the JSON file
+                assert server.poll() is None and time.monotonic() < deadline, "no JupyterLab"
+                time.sleep(0.2)
+            port = json.loads(next(home.glob("jpserver-*.json")).read_text())["port"]
+            yield f"http://127.0.0.1:{port}/lab/tree/widgets.ipynb?token={token}"
+        finally:
+            server.terminate()
+
+
+@pytest.fixture(scope="module")
+def page(address):
+    assert (chromium := shutil.which("chromium")), "these tests need chromium on the PATH"
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page = browser.new_page(viewport={"width": 1450, "height": 4600})  # no cell is off screen
+        page.set_default_timeout(120_000)
+        expect.set_options(timeout=120_000)
+        page.goto(address)
+        kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
+        page.wait_for_function(f"{kernel}?.status === 'idle'")
+        page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
+        errors = page.locator(
+            "[data-mime-type='application/vnd.jupyter.stderr']", has_text="Traceback"
+        )
+        expect(page.get_by_text("plain: epoch 1").or_(errors)).to_be_visible()
+        assert not errors.all_inner_texts()
+        yield page
+        browser.close()
+
+
+@pytest.fixture(scope="module")
+def mid_training(page, folder):
+    """The curves' picture while training waits at its first epoch. Training then runs to its end."""
+    first = (
+        page.locator(".ceta-panel", has_text="plain: epoch 1").locator("img").get_attribute("src")
+    )
+    (folder / "go").touch()
+    expect(page.get_by_text("Model: method='ce'")).to_be_visible()
+    return first
+
+
+@pytest.fixture
+def panel(page, mid_training, folder, request):
+    """The widget that the test is named after."""
+    name = request.node.name.removeprefix("test_")
+    panel = page.locator(".ceta-panel").nth(list(CELLS).index(name))
+    yield panel
+    panel.screenshot(path=folder / f"{name}.png")
+
+
+def slide(panel, description, key):
+    panel.locator(".widget-slider", has_text=description).locator(".noUi-handle").press(key)
+
+
+def redraws(panel, action):
+    """Do something, and wait for the widget's first picture to change."""
+    image = panel.locator("img").first
+    before = image.get_attribute("src")
+    action()
+    expect(image).not_to_have_attribute("src", before)
+    expect(image).not_to_have_js_property("naturalWidth", 0)
+
+
+def test_no_widget_is_left_out():
+    assert set(CELLS) == set(widgets.__all__)
+
+
+def test_live_curves(panel, mid_training):
+    expect(panel).to_contain_text("plain: epoch 4")
+    expect(panel.locator("img")).not_to_have_attribute("src", mid_training)
+    redraws(panel, lambda: panel.get_by_label("Show").select_option("loss"))
+
+
+def test_corpus_browser(panel, demo):
+    rows = demo.train[:400].to_frame()
+    panel.get_by_role("button", name="Next").click()
+    expect(panel).to_contain_text("9 to 16 of 400 rows")
+    panel.get_by_label("Search").fill("no such words")
+    expect(panel).to_contain_text("No row matches")
+    panel.get_by_label("Search").fill("")
+    panel.get_by_label("Show").select_option(index=2)
+    wrong = rows[rows.label != rows.true_label]
+    expect(panel).to_contain_text(f"1 to 8 of {len(wrong)} rows")
+    expect(panel.locator("td b")).to_have_text(list(wrong["head"][:8]))
+
+
+def test_feature_viewer(panel):
+    redraws(panel, lambda: slide(panel, "Row", "ArrowRight"))
+    expect(panel.locator("tbody th").first).to_have_text("1")
+    redraws(panel, lambda: panel.get_by_label("Model").select_option("small"))
+    redraws(panel, lambda: panel.get_by_label("Colour by").select_option("prediction"))
+
+
+def test_threshold_explorer(panel, demo, demo_model):
+    prior = panel.locator(".widget-slider", has_text="Prior").locator(".widget-readout")
+    redraws(panel, lambda: (prior.fill("1"), prior.press("Enter")))
+    f1 = demo_model.adapt(demo.dev, "ba-set").evaluate(demo.dev).f1
+    expect(panel).to_contain_text(f"F1 {100 * f1:.1f}")
+    redraws(panel, lambda: slide(panel, "Threshold", "PageUp"))
+
+
+def test_label_reviewer(panel, demo, demo_model, folder):
+    rows = demo.train[:400]
+    issues = ceta.find_label_issues(rows, demo_model)
+    for place, words in enumerate(["Accept", "Change to"], 2):
+        panel.get_by_role("button", name=words).click()
+        expect(panel).to_contain_text(f"{place} of 400")
+    expect(panel).to_contain_text("1 accepted and 1 relabelled")
+    labels = ceta.apply_review(rows, folder / "review.jsonl").label_names()
+    assert list(labels[issues.row[:2]]) == [issues.label[0], issues.suggested[1]]
+
+
+def test_extraction_box(panel):
+    sentence = f"Ada Voss was born in Korlin, and {AWKWARD}."
+    panel.locator("textarea").fill(sentence)
+    panel.get_by_role("button", name="Extract").click()
+    expect(panel.get_by_role("cell", name="born_in").first).to_be_visible()
+    expect(panel.locator("tbody td").last).to_have_text(sentence)
+    # MathJax runs after the text arrives. Real TeX, typeset later still, shows that it has run.
+    panel.page.evaluate(
+        """node => {
+            node.insertAdjacentHTML("beforeend", "<span id='probe'>$y$</span>");
+            const notebook = jupyterapp.shell.currentWidget.content;
+            return notebook.rendermime.latexTypesetter.typeset(node);
+        }""",
+        panel.element_handle(),
+    )
+    expect(panel.locator("#probe mjx-container")).to_have_count(1)
+    expect(panel.locator("td mjx-container, td i")).to_have_count(0)
+    panel.locator("#probe").evaluate("node => node.remove()")
+
+
+def test_bound_explorer(panel):
+    verdict = panel.get_by_text(re.compile("is the VC term"))
+    before = verdict.inner_text()
+    redraws(panel, lambda: slide(panel, "Rows m", "ArrowRight"))
+    expect(verdict).not_to_have_text(before)
+
+
+def test_consensus_playground(panel):
+    before = panel.get_by_text(re.compile(r"Step \d+:")).inner_text()
+    redraws(panel, lambda: slide(panel, "Step", "ArrowRight"))
+    expect(panel).not_to_contain_text(before.partition(":")[0] + ":")
+    redraws(panel, lambda: slide(panel, "Noise", "ArrowRight"))

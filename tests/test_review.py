@@ -1,0 +1,120 @@
+"""The review file: it resumes, survives a crash, and refuses the wrong corpus."""
+
+import json
+
+import pytest
+
+import ceta_nb as ceta
+from ceta_nb.data.review import Review
+
+
+@pytest.fixture
+def corpus(demo):
+    return demo.train[:30]
+
+
+@pytest.fixture
+def path(tmp_path, corpus):
+    """A review that accepts row 0 and relabels row 1."""
+    path = tmp_path / "new folder/review.jsonl"
+    review = Review(corpus, path)
+    review.decide(0, corpus.label_names()[0])
+    review.decide(1, "née à")
+    return path
+
+
+def test_applying_changes_only_the_relabelled_rows(corpus, path):
+    fixed, expected = ceta.apply_review(corpus, path), corpus.label_names()
+    expected[1] = "née à"
+    assert list(fixed.label_names()) == list(expected)
+    assert list(fixed.extra["reviewed"]) == [True, True] + [False] * 28
+    assert "reviewed" not in corpus.extra
+
+
+def test_the_format_is_as_documented(path):
+    header, *decisions = map(json.loads, path.read_bytes().splitlines())
+    assert header == {
+        "format": "ceta_nb.review", "version": 1, "corpus": header["corpus"], "rows": 30,
+    }  # fmt: skip
+    assert decisions == [
+        {"row": 0, "label": "NA", "action": "accept"},
+        {"row": 1, "label": "NA", "action": "relabel", "new_label": "née à"},
+    ]
+
+
+def test_the_last_decision_counts_and_two_reviews_share_a_file(corpus, path):
+    first, second = Review(corpus, path), Review(corpus, path)
+    first.decide(0, "founded")
+    second.decide(1, None)
+    first.decide(2, "born_in")
+    assert first.labels == Review(corpus, path).labels == {0: "founded", 2: "born_in"}
+
+
+@pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
+def test_a_crash_at_any_byte_loses_only_the_line_being_written(corpus, path):
+    whole = path.read_bytes()
+    for size in range(len(whole)):
+        path.write_bytes(whole[:size])
+        Review(corpus, path).decide(5, "founded")
+        complete = max(0, whole[:size].count(b"}") - 1)
+        assert list(Review(corpus, path).labels) == [*range(complete), 5]
+
+
+def test_a_lost_line_is_reported(corpus, path):
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.warns(ceta.CetaWarning, match="cut short"):
+        assert ceta.apply_review(corpus, path).extra["reviewed"].sum() == 1
+
+
+def test_a_file_saved_by_a_windows_editor_resumes(corpus, path):
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().strip().replace(b"\n", b"\r\n\r\n"))
+    Review(corpus, path).decide(2, "founded")
+    assert Review(corpus, path).labels == {0: "NA", 1: "née à", 2: "founded"}
+
+
+def test_a_review_follows_its_corpus_into_another_format(corpus, path, tmp_path):
+    corpus.save(tmp_path / "copy.csv")
+    assert ceta.apply_review(ceta.read(tmp_path / "copy.csv"), path).label_names()[1] == "née à"
+
+
+def test_a_second_round_remembers_the_first(corpus, path, tmp_path):
+    once = ceta.apply_review(corpus, path)
+    Review(once, tmp_path / "second.jsonl").decide(4, "founded")
+    twice = ceta.apply_review(once, tmp_path / "second.jsonl")
+    assert list(twice.extra.query("reviewed").index) == [0, 1, 4]
+
+
+def test_another_corpus_is_refused(demo, corpus, path):
+    swapped = corpus[[1, 0, *range(2, 30)]]  # the same sentence and labels, in another order
+    for other in (demo.dev[:30], corpus[:29], swapped, ceta.apply_review(corpus, path)):
+        with pytest.raises(ceta.CetaError, match="another corpus"):
+            ceta.apply_review(other, path)
+
+
+@pytest.mark.parametrize("content", ["my notes", "\nmy notes", '{"text": "a"}\n', "a,b\n1,2"])
+def test_someone_elses_file_is_left_alone(corpus, tmp_path, content):
+    (path := tmp_path / "precious").write_text(content)
+    with pytest.raises(ceta.CetaError, match="not a label review"):
+        Review(corpus, path)
+    assert path.read_text() == content
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (b'"version": 1', b'"version": 2', "Upgrade"),
+        (b'"row": 0', b'"row": 30', "line 2: not a decision"),
+        (b'"row": 0,', b'"row" 0', "line 2: not a decision"),
+        (b'"accept"', b'"keep"', "line 2: the action"),
+        (b'"new_label"', b'"to"', "line 3: the action"),
+    ],
+)
+def test_damage_is_named(corpus, path, old, new, message):
+    path.write_bytes(path.read_bytes().replace(old, new))
+    with pytest.raises(ceta.CetaError, match=message):
+        ceta.apply_review(corpus, path)
+
+
+def test_a_missing_review_is_not_an_empty_one(corpus, tmp_path):
+    with pytest.raises(ceta.CetaError, match="no such review"):
+        ceta.apply_review(corpus, tmp_path / "typo.jsonl")
