@@ -22,6 +22,7 @@ from ..data.labels import require_corpus
 from ..errors import CetaError, unknown
 from ..extractor import Model
 from ..metrics import Floats
+from .checks import require_model
 from .sentences import row_notes
 from .style import GREY, series_style, set_title, side_legend, styled_axes
 
@@ -56,7 +57,7 @@ class Projection:
         if len(require_corpus(corpus, "corpus")) < 3:
             raise CetaError(f"A feature plot needs at least 3 rows, and got {len(corpus)}.")
         sample = corpus[rows := _sample(corpus)]
-        groupings = row_notes(sample, model).drop(columns="confidence")
+        groupings = row_notes(sample, require_model(model)).drop(columns="confidence")
         return cls(rows, sample, model.embed(sample), groupings)
 
     @cached_property

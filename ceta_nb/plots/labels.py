@@ -21,6 +21,7 @@ from ..data.labels import in_terms_of
 from ..data.review import require_issues
 from ..errors import CetaError
 from ..extractor import Model
+from .checks import require_model
 from .style import COLOURS, GREY, series_style, set_title, side_legend, styled_axes
 
 # %% ../../nbs/api/plots/labels.ipynb #9b8eb065
@@ -54,6 +55,7 @@ def plot_labels(data: Corpus | Dataset | Mapping[str, Corpus], ax: Axes | None =
 # %% ../../nbs/api/plots/labels.ipynb #7ac26a58
 def plot_confusion(model: Model, corpus: Corpus, ax: Axes | None = None) -> Axes:
     """Labels, down the side, against the model's predictions. Unused labels are left out."""
+    require_model(model)
     given = in_terms_of(corpus, model.labels, model.negative, "corpus to score").label_names()
     counts = pd.crosstab(given, model.predict(corpus).prediction.to_numpy())
     used = [label for label in model.labels if label in counts.index or label in counts.columns]

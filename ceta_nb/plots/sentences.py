@@ -18,6 +18,7 @@ from ..data.corpus import Corpus
 from ..data.labels import require_corpus
 from ..errors import CetaError
 from ..extractor import Model
+from .checks import require_model
 from .style import COLOURS, GREY, set_title, styled_axes
 
 # %% ../../nbs/api/plots/sentences.ipynb #2cda3eb4
@@ -26,7 +27,7 @@ def row_notes(corpus: Corpus, model: Model | None) -> pd.DataFrame:
     require_corpus(corpus, "corpus")
     notes = {"label": corpus.label_names()}
     if model is not None:
-        predicted = model.predict(corpus)
+        predicted = require_model(model).predict(corpus)
         notes["prediction"] = predicted.prediction
         notes["confidence"] = predicted.confidence.map("{:.2f}".format)
     further = {str(k): v for k, v in corpus.extra.items() if k not in notes}

@@ -16,6 +16,7 @@ from ..data.corpus import Corpus
 from ..data.labels import in_terms_of
 from ..extractor import Model
 from ..metrics import Floats, precision_recall_f1, tally
+from .checks import require_model
 from .style import GREY, series_style, set_title, side_legend, styled_axes
 from ..scorers.adapted import Adapted
 from ..settings import Weight, checked
@@ -37,6 +38,7 @@ class Tradeoff:
     @classmethod
     def of(cls, model: Model, corpus: Corpus) -> Self:
         """Score the corpus."""
+        require_model(model)
         corpus = in_terms_of(corpus, model.labels, model.negative, "corpus to score")
         scorer = model.scorer.inner if isinstance(model.scorer, Adapted) else model.scorer
         offsets = bias_adjustment(corpus.label_ids, np.array([*model.label_counts.values()])).values

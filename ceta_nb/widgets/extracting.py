@@ -16,6 +16,7 @@ from ..data.documents import read_sentences
 from ..data.markup import html_table, marked
 from ..errors import CetaError, CetaWarning
 from ..extractor import Model
+from ..plots.checks import require_model
 from .parts import SENTENCE, Panel, button, problem, reporting
 
 # %% ../../nbs/api/widgets/extracting.ipynb #d969e076
@@ -39,8 +40,9 @@ def extraction_box(
     **options: Any,  # keywords of `Model.extract`, such as entities=
 ) -> Panel:
     """A text box, and the triples in it."""
-    if not isinstance(model, Model) or not isinstance(text, str):
-        raise CetaError("Give a Model, from ceta.fit or ceta.load, and then any text as a string.")
+    require_model(model)
+    if not isinstance(text, str):
+        raise CetaError(f"The box starts with one string, not {type(text).__name__}.")
     box = ui.Textarea(text, placeholder="Type a few sentences.", rows=4, layout={"width": "98%"})
     result = ui.HTML()
 
