@@ -7,6 +7,8 @@ import pytest
 import ceta_nb as ceta
 from ceta_nb.data.review import Review
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*adds labels")
+
 
 @pytest.fixture
 def corpus(demo):
@@ -29,6 +31,11 @@ def test_applying_changes_only_the_relabelled_rows(corpus, path):
     assert list(fixed.label_names()) == list(expected)
     assert list(fixed.extra["reviewed"]) == [True, True] + [False] * 28
     assert "reviewed" not in corpus.extra
+
+
+def test_a_label_that_the_corpus_lacks_may_be_a_typo(corpus, path):
+    with pytest.warns(ceta.CetaWarning, match="lacks: 'née à'"):
+        ceta.apply_review(corpus, path)
 
 
 def test_the_format_is_as_documented(path):
@@ -103,9 +110,10 @@ def test_someone_elses_file_is_left_alone(corpus, tmp_path, content):
     ("old", "new", "message"),
     [
         (b'"version": 1', b'"version": 2', "Upgrade"),
+        (b'"version": 1', b'"version": "1"', "the version is '1'"),
         (b'"row": 0', b'"row": 30', "line 2: not a decision"),
         (b'"row": 0,', b'"row" 0', "line 2: not a decision"),
-        (b'"accept"', b'"keep"', "line 2: the action"),
+        (b'"accept"', b'"keep"', "line 2: the action.*'keep'"),
         (b'"new_label"', b'"to"', "line 3: the action"),
     ],
 )
@@ -115,6 +123,9 @@ def test_damage_is_named(corpus, path, old, new, message):
         ceta.apply_review(corpus, path)
 
 
-def test_a_missing_review_is_not_an_empty_one(corpus, tmp_path):
+def test_a_missing_or_emptied_review_is_refused(corpus, tmp_path):
     with pytest.raises(ceta.CetaError, match="no such review"):
         ceta.apply_review(corpus, tmp_path / "typo.jsonl")
+    (tmp_path / "emptied.jsonl").touch()
+    with pytest.raises(ceta.CetaError, match="is empty"):
+        ceta.apply_review(corpus, tmp_path / "emptied.jsonl")

@@ -86,6 +86,7 @@ def test_markup_in_text_and_labels_is_escaped(tmp_path, demo_model):
         assert "&lt;i&gt;x" in shown and "<i>" not in shown and "$a$" not in shown
 
 
+@pytest.mark.filterwarnings("ignore:Relations are collapsing")
 def test_curves_follow_each_epoch_of_each_run(demo):
     curves, seen, figures = widgets.live_curves(), [], plt.get_fignums()
     follow = curves.follow("plain")

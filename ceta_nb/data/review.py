@@ -63,7 +63,10 @@ class Review:
         if header.get("format") != FORMAT:
             raise CetaError(f"{self.path} is not a label review. Name a review, or a new file.")
         if header.get("version") != VERSION:
-            raise CetaError(f"{self.path} is in a format that this release lacks. Upgrade ceta_nb.")
+            raise CetaError(
+                f"{self.path}, line 1: the version is {header.get('version')!r}, and this release "
+                f"reads the number {VERSION}. Upgrade ceta_nb if a newer release wrote it."
+            )
         if header.get("corpus") != self.header["corpus"]:
             raise CetaError(
                 f"{self.path} reviews another corpus, of {header.get('rows')} rows. This one, of "
@@ -74,7 +77,10 @@ class Review:
     def _take(self, record: dict[str, Any], line: int) -> None:
         row, action, label = (record.get(key) for key in ("row", "action", "new_label"))
         if type(row) is not int or not 0 <= row < len(self.given):
-            raise CetaError(f"{self.path}, line {line}: not a decision about one of the rows.")
+            raise CetaError(
+                f"{self.path}, line {line}: not a decision. Each line is a JSON object whose row "
+                f"is an integer from 0 to {len(self.given) - 1}."
+            )
         if action == "undo":
             self.labels.pop(row, None)
         elif action == "accept":
@@ -84,7 +90,7 @@ class Review:
         else:
             raise CetaError(
                 f"{self.path}, line {line}: the action must be accept, undo, or relabel with a "
-                "new_label."
+                f"new_label. Here the action is {action!r} and new_label is {label!r}."
             )
 
     def _read(self) -> bytes:
@@ -134,6 +140,11 @@ def apply_review(corpus: Corpus, path: str | Path) -> Corpus:
     review = Review(corpus, path)
     if not review.path.exists():
         raise CetaError(f"Cannot read {path}: no such review. The first decision creates it.")
+    if not review.path.stat().st_size:
+        raise CetaError(f"Cannot read {path}: the file is empty.")
+    if new := sorted(set(review.labels.values()) - set(corpus.labels)):
+        message = f"{path} adds labels that the corpus lacks: {', '.join(map(repr, new))}."
+        warnings.warn(message, CetaWarning, stacklevel=2)
     labels, rows = review.given.copy(), list(review.labels)
     labels[rows] = list(review.labels.values())
     reviewed = np.isin(np.arange(len(corpus)), rows)

@@ -86,7 +86,8 @@ class Projection:
             else []
         )
         ranked = dict.fromkeys([*labels, *pd.Series(groups).value_counts().index])
-        named = [name for name in ranked if name != negative][:_NAMED]
+        # The commonest are named, from A to Z, so that two splits with the same labels look alike.
+        named = sorted([name for name in ranked if name != negative][:_NAMED])
         layers: list[tuple[str, Any, dict[str, Any]]] = [
             (str(negative), groups == negative, {"color": "#C4C4C4", "marker": "o"}),
             (

@@ -23,6 +23,7 @@ from ..errors import CetaError
 # %% ../../nbs/api/widgets/parts.ipynb #0d6e4d72
 _STYLE = """<style>
 .ceta-panel .widget-html-content { line-height: 1.5; min-width: 0; overflow-x: auto; }
+.ceta-panel .widget-hbox > .widget-html { margin-left: 12px; }
 .ceta-panel table { border-collapse: collapse; width: 100%; }
 .ceta-panel th, .ceta-panel td { padding: 4px 8px; text-align: left; vertical-align: top; }
 .ceta-panel tr { border-bottom: 1px solid #8884; }
@@ -39,7 +40,7 @@ class Panel(ui.VBox):  # type: ignore[misc]
     def __init__(self, title: str, *rows: Any, synthetic: bool = False) -> None:
         self._title = title + " (synthetic data)" * synthetic
         heading = ui.HTML(f"{_STYLE}<strong>{as_text(self._title)}</strong>")
-        wrap = {"flex_flow": "row wrap"}
+        wrap = {"flex_flow": "row wrap", "align_items": "center"}
         super().__init__(
             [heading, *(ui.HBox(r, layout=wrap) if isinstance(r, list) else r for r in rows)],
             layout={"border": "1px solid #8886", "padding": "8px 12px", "max_width": "960px"},
