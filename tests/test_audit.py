@@ -236,5 +236,15 @@ def test_the_command_passes_settings_on_and_keeps_its_input(fits, tmp_path, caps
     assert [(k["encoder"], type(k["dev"])) for _, k in fits] == [("cnn", ceta.Corpus)] * 2
     ROWS.save(mine := tmp_path / "mine.csv")
     assert exit_code("audit", mine, "--drop", mine) == 2
+    assert exit_code("audit", DEV, "--dev", mine, "--drop", mine) == 2
+    assert exit_code("audit", mine, "-o", tmp_path / "a.csv", "--drop", tmp_path / "a.csv") == 2
     assert exit_code("audit", mine, "-o", tmp_path / "issues.docx") == 2
     assert "would be overwritten" in capsys.readouterr().err and len(fits) == 2
+
+
+def test_of_a_folder_only_the_training_file_is_cleaned(fits, demo, tmp_path):
+    demo.dev.save(tmp_path / "train.jsonl")
+    ROWS.save(tmp_path / "test.jsonl")
+    assert exit_code("audit", tmp_path, "-o", tmp_path / "issues.csv", "-q") == 0
+    sources = pd.read_csv(tmp_path / "issues.csv")["source"]
+    assert len(sources) == len(demo.dev) and sources.str.contains("train.jsonl, line").all()

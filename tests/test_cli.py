@@ -99,6 +99,7 @@ BAD_FILES = {
     "long.csv": HEADER + "a" * 1_000_001,
     "deep.jsonl": '{"text": ' + "[" * 99 + "]" * 99 + "}",
     "code.jsonl": "{'text': open('ran', 'w')}",
+    "fenced.json": '```json\n[{"text": "<e1>Ada</e1> met <e2>Bo</e2>"}]\n```\n',
     "cut/model.json": '{"format": "ceta_nb.mo',
     "newer/model.json": '{"format": "ceta_nb.model", "version": 99}',
     "splits/train.csv": HEADER + MET + LEFT,
@@ -124,6 +125,10 @@ BAD_FILES = {
         ("evaluate cut good.csv", "cut is damaged"),
         ("predict newer good.csv -o out.csv", "Upgrade"),
         ("predict newer good.csv -o ./good.csv", "one of the inputs"),
+        ("predict newer splits -o splits/train.csv", "one of the inputs"),
+        ("inspect splits -o splits/train.csv", "one of the inputs"),
+        ("audit splits --drop splits/train.csv", "one of the inputs"),
+        ("train fenced.json", "fenced.json has a comment or a code fence above its JSON"),
     ],
 )
 def test_bad_input_is_refused_and_no_file_changes(run, tmp_path, line, message):

@@ -124,6 +124,9 @@ def test_lists_of_entities(tmp_path):
     assert read_entities(tmp_path / "names.txt") == {"Quill, Ada": None, "Velmora": None}
     for source in (tmp_path / "names.csv", {"Velmora": "LOC"}, [("Velmora", "LOC")]):
         assert read_entities(source) == {"Velmora": "LOC"}
+    (tmp_path / "names.txt").write_text("\n")
+    with pytest.raises(CetaError, match=r"names\.txt has no rows"):
+        read_entities(tmp_path / "names.txt")
 
 
 def test_rows_say_where_they_came_from_after_saving(tmp_path):

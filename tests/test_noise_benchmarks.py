@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from sklearn.metrics import f1_score, precision_score, recall_score, roc_auc_score
+from support import quick_fit
 
 import ceta_nb as ceta
 from ceta_nb.adapting import HOWS
@@ -60,10 +61,10 @@ def test_the_real_file_has_the_published_counts(real_data):
     assert (len(rows), rows.extra["is_noise"].sum()) == (463, 312)
 
 
-def test_shift_scores_retrain_the_recipe_and_show_what_adjustment_recovers(demo, demo_model):
+def test_shift_scores_retrain_the_recipe_and_show_what_adjustment_recovers(demo):
     data = replace(demo, train=demo.train.with_labels(demo.train.extra["true_label"])[:4000])
-    adapted = demo_model.adapt(demo.dev, "ba-set")
-    scores = label_shift.shift_scores(adapted, data, "dev", levels=[5], repeats=1)
+    adapted = quick_fit(data.train[:500], method="ce").adapt(demo.dev, "ba-set")
+    scores = label_shift.shift_scores(adapted, data, "dev", levels=[5], repeats=1, epochs=4)
     assert set(scores) == {f"S5_{how}" for how in ("unadapted", *HOWS)}
     assert min(scores["S5_ba-set"], scores["S5_ba-fix"]) > scores["S5_unadapted"]
 

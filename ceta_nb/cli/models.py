@@ -25,6 +25,7 @@ from ceta_nb.cli.options import (
     Split,
     Strict,
     check_output,
+    files_of,
     open_split,
     open_splits,
     parse_settings,
@@ -51,7 +52,7 @@ def train(
         "model"
     ),
     dev: Annotated[str | None, Option(help="A labelled file that chooses the best epoch.")] = None,
-    method: Annotated[str | None, Option(help="ceta or ce; the preset's by default.")] = None,
+    method: Annotated[str | None, Option(help="Such as ceta or ce. Default: the preset's.")] = None,
     encoder: Annotated[
         str | None, Option(help="cnn, pcnn, bilstm, bert, bert-bilstm, or a Hugging Face name.")
     ] = None,
@@ -136,7 +137,7 @@ def predict(
     from ceta_nb.data.writing import write_table
 
     if output is not None:
-        check_output(output, data)
+        check_output(output, *files_of(data))
     corpus = open_split(data, split, reading(format, columns, negative, strict))
     chances = ceta.load(model, device).predict_proba(corpus)
     table = corpus.to_frame().assign(

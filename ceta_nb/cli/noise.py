@@ -22,6 +22,8 @@ from ceta_nb.cli.options import (
     Quiet,
     Split,
     Strict,
+    check_output,
+    files_of,
     open_split,
     parse_settings,
     reading,
@@ -32,12 +34,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # %% ../../nbs/api/cli/noise.ipynb #5d75f51e
-def _check_outputs(data: str, paths: list[Path]) -> None:
-    from ceta_nb.data.writing import check_table_path
-
-    taken = {Path(data).resolve()}
+def _check_outputs(paths: list[Path], *sources: str | None) -> None:
+    inputs, taken = [file for source in sources if source for file in files_of(source)], set()
     for path in paths:
-        check_table_path(path)
+        check_output(path, *inputs)
         if (place := path.expanduser().resolve()) in taken:
             raise CetaError(f"{path} is named twice, and would be overwritten. Name a new file.")
         taken.add(place)
@@ -86,7 +86,7 @@ def audit(
 
     settings: dict[str, Any] = parse_settings(context.args)
     options = reading(format, columns, negative, strict)
-    _check_outputs(data, [path for path in (output, drop, relabel) if path is not None])
+    _check_outputs([path for path in (output, drop, relabel) if path], data, settings.get("dev"))
     judge = None if model is None else ceta.load(model, settings.pop("device", "auto"))
     if "dev" in settings:
         settings["dev"] = open_split(settings["dev"], "dev", options)

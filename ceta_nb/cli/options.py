@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Data', 'ModelFolder', 'Split', 'Format', 'Columns', 'Negative', 'Strict', 'Device', 'Preset', 'Quiet', 'UNSET',
-           'parse_settings', 'reading', 'open_splits', 'open_split', 'check_output']
+           'parse_settings', 'reading', 'open_splits', 'open_split', 'files_of', 'check_output']
 
 # %% ../../nbs/api/cli/options.ipynb #0b6c7f5a
 from collections.abc import Sequence
@@ -85,6 +85,14 @@ def open_split(data: str, split: str, options: dict[str, Any]) -> "Corpus":
 UNSET = reading(None, None, "auto", False)
 
 # %% ../../nbs/api/cli/options.ipynb #646949d8
+def files_of(data: str) -> list[Path]:
+    """The files that DATA stands for: itself, or the splits in its folder."""
+    from ceta_nb.data.datasets import split_files
+
+    path = Path(data).expanduser()
+    return [*split_files(path).values()] if path.is_dir() else [path]
+
+
 def check_output(output: Path, *inputs: str | Path | None) -> None:
     """Refuse, before any work, a table that cannot be written or would replace an input."""
     from ceta_nb.data.writing import check_table_path

@@ -23,6 +23,7 @@ from ceta_nb.cli.options import (
     Quiet,
     Strict,
     check_output,
+    files_of,
     open_splits,
     reading,
 )
@@ -85,7 +86,7 @@ def inspect(
     from ceta_nb.data.writing import write_table
 
     if output is not None:
-        check_output(output, *data)
+        check_output(output, *(path for source in data for path in files_of(source)))
     options, splits = reading(format, columns, negative, strict), {}
     for source in data:
         for name, corpus in open_splits(source, Path(source).name, options).items():

@@ -139,7 +139,9 @@ def _listed_names(source: Any) -> Any:
     """A dict, a list or a text file of names as a table, and a table as it is."""
     if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".txt":
         names = [line.strip() for line in lines(Path(source).expanduser()) if line.strip()]
-        has_header = names and (names[0].casefold() in ("name", "entity") or "\t" in names[0])
+        if not names:
+            raise CetaError(f"{source} has no rows.")
+        has_header = names[0].casefold() in ("name", "entity") or "\t" in names[0]
         source = source if has_header else names
     if isinstance(source, str | pd.DataFrame) or not isinstance(source, Iterable):
         return source

@@ -64,8 +64,11 @@ def container(path: Path) -> str:
         start = file.read(4096)
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         raise CetaError(f"{path} is an old or encrypted Office file. Save it as xlsx or CSV.")
-    if re.match(rb"(\xef\xbb\xbf)?\s*(\[\s*[\[\]{]|\{\s*[\"'}])", start):
+    start = start.removeprefix(b"\xef\xbb\xbf")
+    if re.match(rb"\s*(\[\s*[\[\]{]|\{\s*[\"'}])", start):
         return "json"
+    if re.match(rb"\s*((```|//|#)[^\n]*\n\s*)+(\[\s*)?\{\s*\"", start):
+        raise CetaError(f"{path} has a comment or a code fence above its JSON. Remove it.")
     return {b"PAR1": "parquet", b"PK\x03\x04": "xlsx"}.get(start[:4], "text")
 
 # %% ../../../nbs/api/data/formats/streams.ipynb #948f3abc
