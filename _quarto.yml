@@ -26,7 +26,7 @@ website:
       - {text: Home, href: index.ipynb}
       - section: Lessons
         contents: pages/lessons/*.ipynb
-      - auto: pages/result*.md
+      - {text: Results, href: pages/results.md}
       - section: Manual
         contents: pages/manual/*.md
       - section: API reference
@@ -34,6 +34,7 @@ website:
         contents: pages/api/**/*.ipynb
 
 lang: en-GB
+language: {code-links-title: This notebook}
 format:
   html:
     from: markdown+gfm_auto_identifiers+lists_without_preceding_blankline-implicit_figures

@@ -39,6 +39,7 @@ CHAPTERS = {
 }
 SHOWN_BY_BROWSERS = {".png", ".svg", ".jpg", ".gif", ".pdf", ".json", ".txt"}
 WIDGET = "application/vnd.jupyter.widget-view+json"
+NOTHING_TO_READ = re.compile(r"\s*$|\[?<(Axes|matplotlib)|Text\(")
 INLINE = re.compile(
     r"(?P<verbatim>^ *```.*?^ *```|\$\$.*?\$\$)"
     r"|(?P<label>\[(?:[^][`]|`[^`]*`)*\])\((?P<target>[^)\s]+)\)"
@@ -50,6 +51,10 @@ INLINE = re.compile(
 
 def markdown(text: str) -> Cell:
     return {"cell_type": "markdown", "metadata": {}, "source": text}
+
+
+def markdown_output(text: str) -> Cell:
+    return {"output_type": "display_data", "metadata": {}, "data": {"text/markdown": [text]}}
 
 
 def read_cells(path: Path) -> list[Cell]:
@@ -90,8 +95,10 @@ def shown_outputs(outputs: Iterable[Cell]) -> Iterator[Cell]:
             named = re.match(r"<(.+): a widget", text)
             subject = f"**{named[1]}** is a" if named else "This is a"
             note = f"[{subject} live widget. Open this notebook in JupyterLab to use it.]{{.live}}"
-            yield {"output_type": "display_data", "metadata": {}, "data": {"text/markdown": note}}
-        elif set(data) - {"text/plain"} or not re.match(r"\s*$|\[?<(Axes|matplotlib)|Text\(", text):
+            yield markdown_output(note)
+        elif "text/html" in data:  # left as it is, Quarto would load jQuery from the internet
+            yield markdown_output(f"````{{=html}}\n{''.join(data['text/html'])}\n````")
+        elif set(data) - {"text/plain"} or not NOTHING_TO_READ.match(text):
             yield output
 
 
@@ -145,6 +152,7 @@ class Site:
         self.addresses |= {path: f"pages/manual/{path.name}" for path in self.manual}
         self.addresses[root / "docs/results.md"] = "pages/results.md"
         self.symbols: dict[str, str] = {}
+        self.broken: list[str] = []  # links to files that the repository lacks
         definitions = []
         for module, path in self.modules.items():
             page = f"pages/api/{chapter_of(module)}.ipynb"
@@ -198,7 +206,7 @@ class Site:
             name, mark, fragment = found["target"].partition("#")
             path = (folder / unquote(name)).resolve()
             if not path.exists() or not path.is_relative_to(self.root):
-                print(f"Broken link in {folder.relative_to(self.root)}: {name}", file=sys.stderr)
+                self.broken.append(f"{name}, from {folder.relative_to(self.root).as_posix()}/")
                 return found[0]
             address = self.address(path)
             if mark and not address.startswith("pages/files/"):  # a copy has no #L12 to go to
@@ -267,7 +275,8 @@ class Site:
         tables: dict[int, str] = {}
         for chapter in sorted(chapters, key=lambda name: (name not in CHAPTERS, name)):
             layer = chapter.split("/")[0]
-            rank, alone = ranks.setdefault(layer, len(ranks) + 1), chapter not in CHAPTERS and layer != chapter
+            rank = ranks.setdefault(layer, len(ranks) + 1)
+            alone = chapter not in CHAPTERS and layer != chapter  # a method's own page
             name, body = CHAPTERS.get(chapter, [chapter.capitalize()])[0], []
             tables.setdefault(rank, f"## {name}\n\n| Module | Subject |\n|---|---|")
             for module in chapters[chapter]:
@@ -292,6 +301,9 @@ class Site:
 
     def stage(self) -> None:
         shutil.rmtree(self.root / "pages", ignore_errors=True)
+        for name in ("nbs/index.ipynb", "docs/results.md"):  # _quarto.yml names their pages
+            if not (self.root / name).exists():
+                sys.exit(f"The site needs {name}.")
         self.add_page(self.root / "nbs/index.ipynb")
         for path in self.lessons:
             self.add_page(path, order=int(path.name[:2]))
@@ -316,4 +328,7 @@ def copy_katex(root: Path) -> None:
 if __name__ == "__main__":
     top = Path(__file__).resolve().parents[1]
     copy_katex(top)
-    Site(top).stage()
+    site = Site(top)
+    site.stage()
+    for link in site.broken:
+        print(f"Broken link: {link}", file=sys.stderr)
