@@ -15,7 +15,7 @@ from typing import Annotated, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .errors import CetaError, unknown
+from .errors import CetaError, explained, unknown
 from .settings import Count, Share, checked
 
 # %% ../nbs/api/theory.ipynb #ba8bb07f
@@ -24,7 +24,8 @@ _Table = NDArray[np.float64]
 
 def _tables(hypotheses: ArrayLike, joint: ArrayLike) -> tuple[NDArray[np.int64], _Table]:
     """Both as arrays that fit each other, with `joint` summing to 1."""
-    answers, mass = np.asarray(hypotheses), np.asarray(joint, dtype=float)
+    with explained("Give (classifiers, points) and (points, labels) tables", TypeError, ValueError):
+        answers, mass = np.asarray(hypotheses), np.asarray(joint, dtype=float)
     if answers.ndim != 2 or mass.ndim != 2 or answers.shape[1] != len(mass) or not answers.size:
         raise CetaError(
             "Give hypotheses as (classifiers, points) and a distribution as (points, labels), "
