@@ -61,7 +61,7 @@ def read_cells(path: Path) -> list[Cell]:
     """A notebook's cells, or a Markdown file as one cell, with each source as one string."""
     text = path.read_text(encoding="utf-8")
     cells = json.loads(text)["cells"] if path.suffix == ".ipynb" else [markdown(text)]
-    return [cell | {"source": "".join(cell["source"])} for cell in cells]
+    return [cell | {"source": "".join(cell["source"]), "metadata": {}} for cell in cells]
 
 
 def split_title(path: Path) -> tuple[str, str, list[Cell]]:
@@ -283,14 +283,14 @@ class Site:
                 path = self.modules[module]
                 title, summary, cells = split_title(path)
                 label = f"[`ceta_nb.{module}`]{{.module}} {summary}"
-                opening = f"[]{{#{anchor(module)}}}" if alone else f"## {title} {{#{anchor(module)}}}"
+                opening = ("[]" if alone else f"## {title} ") + f"{{#{anchor(module)}}}"
                 body += [markdown(opening), markdown(self.relinked(label, path.parent, False))]
                 body += self.shown(cells, path.parent, module, demote=not alone)
                 summary = self.relinked(summary, path.parent, False).replace("|", r"\|")
                 tables[rank] += f"\n| [`{module}`](/{self.addresses[path]}) | {summary} |"
             front = {"title": title if alone else name, "order": rank, "toc-depth": 2}
             self.write(f"pages/api/{chapter}.ipynb", front, body)
-        names = ", ".join(f"`ceta.{name}`" for _, name in sorted(self.interface, key=lambda i: i[1]))
+        names = ", ".join(f"`ceta.{name}`" for name in sorted(name for _, name in self.interface))
         opening = (
             "The library is exported from these notebooks. A cell with a blue edge is its source; "
             "the others are examples and checks. Layers come lowest first.\n\n"
