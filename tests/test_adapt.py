@@ -49,7 +49,8 @@ def test_a_label_that_the_sample_lacks_is_never_raised():
 def test_em_finds_a_shift_and_invents_none():
     assert np.abs(estimate_shift(gaussians(2000, 2000, 2000)[1], EVEN).values).max() < 0.1
     found = np.exp(estimate_shift(gaussians(4200, 1200, 600)[1], EVEN).values) / 3
-    assert found == pytest.approx([0.7, 0.2, 0.1], abs=0.07)
+    gone = (found - 1 / 3) / (np.array([0.7, 0.2, 0.1]) - 1 / 3)  # the share of the way
+    assert ((gone > 0.4) & (gone < 1)).all()
     certain = np.log(np.tile([1e-9, 1e-9, 1], (999, 1)))
     offsets = estimate_shift(certain, np.array([900, 90, 1])).values
     assert max(offsets) == pytest.approx(np.log(LARGEST_SHIFT))

@@ -42,7 +42,7 @@ LARGEST_SHIFT = 10.0
 
 def estimate_shift(scores: Floats, train_counts: Ints) -> Offsets:
     """The offsets from the training frequencies to those estimated from unlabelled rows."""
-    train, imagined = shares(train_counts), 10 + 0.1 * len(scores)
+    train, imagined = shares(train_counts), 10 + 0.5 * len(scores)
     offsets = np.zeros(len(train))
     for _ in range(200):
         counts = softmax(scores + offsets, axis=1).sum(0) + imagined * train
