@@ -25,22 +25,9 @@ def run(capsys, tmp_path, monkeypatch):
 
 
 def test_train_evaluate_and_predict_agree_with_python(run):
-    code, out, _ = run(
-        "train",
-        DEV,
-        "--dev",
-        DEV,
-        "-o",
-        "m",
-        "--preset",
-        "demo",
-        "--epochs",
-        4,
-        "--batch-size=32",
-        "--method",
-        "ce",
-        "-q",
-    )
+    flags = "-o m --preset demo --epochs 4 --batch-size=32 --method ce"
+    code, out, log = run("train", DEV, "--dev", DEV, *flags.split())
+    assert "\r" not in log  # no progress bar outside a terminal
     assert code == 0 and "dev_f1" in out
     model, corpus = ceta.load("m"), ceta.read(DEV)
     assert [model.settings[key] for key in ("epochs", "batch_size", "method")] == [4, 32, "ce"]

@@ -30,6 +30,7 @@ from ceta_nb.cli.options import (
     open_splits,
     parse_settings,
     reading,
+    shows_progress,
 )
 
 # %% ../../nbs/api/cli/models.ipynb #e43e013c
@@ -40,7 +41,12 @@ def demo(seed: int = 0, quiet: Quiet = False) -> None:
     print(f"Synthetic demo corpus: {len(data.train):,} training rows, {wrong:,} wrongly labelled.")
     for title, method in (("plain", "ce"), ("CETA", "ceta")):
         model = ceta.fit(
-            data.train, data.dev, method=method, preset="demo", seed=seed, progress=not quiet
+            data.train,
+            data.dev,
+            method=method,
+            preset="demo",
+            seed=seed,
+            progress=shows_progress(quiet),
         )
         print(f"{title:5}  test {model.evaluate(data.test)}")
 
@@ -81,7 +87,7 @@ def train(
         encoder=encoder,
         preset=preset,
         seed=seed,
-        progress=not quiet,
+        progress=shows_progress(quiet),
         **settings,
     )
     model.save(output)

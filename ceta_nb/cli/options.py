@@ -4,9 +4,10 @@
 
 # %% auto #0
 __all__ = ['Data', 'ModelFolder', 'Split', 'Format', 'Columns', 'Negative', 'Strict', 'Device', 'Preset', 'Quiet', 'UNSET',
-           'parse_settings', 'reading', 'open_splits', 'open_split', 'files_of', 'check_output']
+           'parse_settings', 'reading', 'open_splits', 'open_split', 'shows_progress', 'files_of', 'check_output']
 
 # %% ../../nbs/api/cli/options.ipynb #0b6c7f5a
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -83,6 +84,11 @@ def open_split(data: str, split: str, options: dict[str, Any]) -> "Corpus":
 
 
 UNSET = reading(None, None, "auto", False)
+
+# %% ../../nbs/api/cli/options.ipynb #44909e51
+def shows_progress(quiet: bool) -> bool:
+    """Whether to draw a progress bar."""
+    return not quiet and sys.stderr.isatty()
 
 # %% ../../nbs/api/cli/options.ipynb #646949d8
 def files_of(data: str) -> list[Path]:
