@@ -8,7 +8,7 @@ __all__ = ['demo', 'train', 'evaluate', 'predict']
 # %% ../../nbs/api/cli/models.ipynb #b257bcd0
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Context, Option
 
@@ -37,6 +37,7 @@ from ceta_nb.cli.options import (
 def demo(seed: int = 0, quiet: Quiet = False) -> None:
     """Train a plain and a CETA model on the bundled synthetic corpus, and score both."""
     data = ceta.load_dataset("demo")
+    assert data.test is not None
     wrong = (data.train.extra["true_label"] != data.train.label_names()).sum()
     print(f"Synthetic demo corpus: {len(data.train):,} training rows, {wrong:,} wrongly labelled.")
     for title, method in (("plain", "ce"), ("CETA", "ceta")):
@@ -74,7 +75,8 @@ def train(
     from ceta_nb.extractor import check_model_path
     from ceta_nb.recipes import resolve
 
-    settings, options = parse_settings(context.args), reading(format, columns, negative, strict)
+    settings: dict[str, Any] = parse_settings(context.args)
+    options = reading(format, columns, negative, strict)
     resolve(preset, method, encoder, settings)
     check_model_path(output)
     splits = open_splits(data, "train", options)

@@ -12,7 +12,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
@@ -22,7 +22,7 @@ from .tables import cell_text, read_table
 from ..errors import CetaError, CetaWarning
 
 # %% ../../nbs/api/data/documents.ipynb #a787e9a1
-Texts = str | Path | Iterable[str | Path] | Mapping[Any, str] | pd.DataFrame
+Texts: TypeAlias = str | Path | Iterable[str | Path] | Mapping[Any, str] | pd.DataFrame
 
 
 class Sentence(NamedTuple):

@@ -186,7 +186,7 @@ def inspect(data: Corpus | Dataset | Mapping[str, Corpus]) -> Inspection:
     seen: set[str] = set()
     overview, problems, findings = {}, [], []
     for name, corpus in splits.items():
-        masks, between = row_problems(corpus), {}
+        masks, between = row_problems(corpus), dict[str, int | str]()
         keys = _sentence_keys(corpus) if len(splits) > 1 else []
         if name != first.name:
             masks["leak"] = np.array([key in seen for key in keys])[corpus.sentence_ids]
