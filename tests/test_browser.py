@@ -96,6 +96,8 @@ def page(address):
         page = browser.new_page(viewport={"width": 1450, "height": 4600})  # no cell is off screen
         page.set_default_timeout(120_000)
         expect.set_options(timeout=120_000)
+        origin = address.partition("/lab/")[0] + "/"  # the widgets must work with nothing else
+        page.route(lambda url: not url.startswith(origin), lambda route: route.abort())
         page.goto(address)
         kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
         page.wait_for_function(f"{kernel}?.status === 'idle'")
