@@ -30,6 +30,7 @@ from .hardware import choose_device, seeded
 from .metrics import Floats, Scores, score
 from .scorers.adapted import Adapted
 from .scorers.base import Scorer, load_scorer, save_scorer
+from .scorers.ensemble import Ensemble
 from .scorers.network import Network
 
 # %% ../nbs/api/extractor.ipynb #7dcf90ec
@@ -160,7 +161,7 @@ def _warn_of_types(corpus: Corpus, known: tuple[str, ...]) -> None:
 
 # %% ../nbs/api/extractor.ipynb #53b70197
 FORMAT, VERSION, MANIFEST = "ceta_nb.model", 1, "model.json"
-SCORERS: tuple[type[Scorer], ...] = (Network, Adapted)
+SCORERS: tuple[type[Scorer], ...] = (Network, Ensemble, Adapted)
 
 
 def check_model_path(path: str | Path) -> None:

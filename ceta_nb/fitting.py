@@ -6,8 +6,12 @@
 __all__ = ['Seed', 'fit']
 
 # %% ../nbs/api/fitting.ipynb #c1f62d7b
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
 
 from .data.corpus import Corpus
 from .data.labels import in_terms_of, require_labelled
@@ -15,8 +19,9 @@ from .data.sampling import RowSampler
 from .errors import CetaError
 from .extractor import Model
 from .hardware import seeded
-from .methods.base import Job
-from .recipes import EncoderChoice, MethodChoice, resolve
+from .methods.base import Fitted, Job
+from .recipes import EncoderChoice, MethodChoice, Recipe, resolve
+from .scorers.ensemble import Ensemble
 from .settings import checked
 from .training import OnEpoch
 
@@ -42,7 +47,36 @@ def _checked_dev(train: Corpus, dev: Corpus | None) -> Corpus | None:
         )
     return dev
 
-# %% ../nbs/api/fitting.ipynb #904423a3
+# %% ../nbs/api/fitting.ipynb #d0a93307
+def _fit_one(
+    recipe: Recipe,
+    train: Corpus,
+    dev: Corpus | None,
+    seed: int,
+    progress: bool,
+    on_epoch: OnEpoch | None,
+) -> Fitted:
+    settings = recipe.encoder_settings
+    if settings.hide_names == "if-typed":
+        settings = replace(settings, hide_names="always" if train.types else "never")
+    new_encoder = partial(recipe.encoder.create, settings, train)
+    with seeded(seed):
+        job = Job(train, dev, new_encoder, recipe.training, seed, progress, on_epoch)
+        return recipe.method.fit(job)
+
+
+def _together(members: dict[str, Fitted]) -> Fitted:
+    history = pd.concat(
+        {name: fitted.history for name, fitted in members.items()}, names=["member"]
+    )
+    decisions = pd.concat([fitted.decisions for fitted in members.values()])
+    return Fitted(
+        Ensemble({name: fitted.scorer for name, fitted in members.items()}),
+        history.reset_index("member").reset_index(drop=True),
+        decisions.drop_duplicates(ignore_index=True),
+    )
+
+# %% ../nbs/api/fitting.ipynb #12fb9692
 def fit(
     train: Corpus,  # labelled rows, however noisy
     dev: Corpus | None = None,  # chooses the best epoch by F1; without it the last is kept
@@ -58,10 +92,15 @@ def fit(
     """Train a relation classifier."""
     recipe, seed = resolve(preset, method, encoder, settings), checked("seed", seed, Seed)
     dev = _checked_dev(train, dev)
-    new_encoder = partial(recipe.encoder.create, recipe.encoder_settings, train)
-    job = Job(train, dev, new_encoder, recipe.training, seed, progress, on_epoch)
-    with seeded(seed):
-        fitted = recipe.method.fit(job)
+    if recipe.members:
+        seeds = np.random.SeedSequence(seed).generate_state(len(recipe.members)).tolist()
+        members = {
+            name: _fit_one(member, train, dev, own_seed, progress, on_epoch)
+            for (name, member), own_seed in zip(recipe.members.items(), seeds, strict=True)
+        }
+        fitted = _together(members)
+    else:
+        fitted = _fit_one(recipe, train, dev, seed, progress, on_epoch)
     sampler = RowSampler(train, recipe.training.one_label, recipe.training.pair_limit)
     return Model(
         scorer=fitted.scorer,

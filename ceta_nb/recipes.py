@@ -7,7 +7,7 @@ __all__ = ['MethodChoice', 'EncoderChoice', 'Recipe', 'resolve']
 
 # %% ../nbs/api/recipes.ipynb #852aa899
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -35,12 +35,22 @@ class Recipe:
     encoder: type[Encoder]
     encoder_settings: EncoderSettings
     training: TrainingSettings
+    members: dict[str, "Recipe"] = field(default_factory=dict)  # an ensemble's; above is its first
+
+    @property
+    def parts(self) -> list["Recipe"]:
+        """The recipe of each network to train."""
+        return list(self.members.values()) or [self]
 
     def describe(self) -> dict[str, Any]:
-        """Every setting, flat."""
-        return (
-            self.names | asdict(self.training) | asdict(self.encoder_settings) | asdict(self.method)
-        )
+        """Every setting. Those on which an ensemble's members differ are under "members"."""
+        own = asdict(self.training) | asdict(self.encoder_settings) | asdict(self.method)
+        if not self.members:
+            return self.names | own
+        each = {name: member.describe() for name, member in self.members.items()}
+        common = {k: v for k, v in own.items() if all((k, v) in o.items() for o in each.values())}
+        rest = {name: {k: o[k] for k in o if k not in common} for name, o in each.items()}
+        return self.names | common | {"members": rest}
 
 # %% ../nbs/api/recipes.ipynb #4a706118
 def _find_method(choice: MethodChoice) -> tuple[str, type[Method]]:
@@ -68,29 +78,60 @@ def _find_encoder(choice: EncoderChoice) -> tuple[str, type[Encoder], dict[str, 
     return "bert", ENCODERS["bert"], {"pretrained": name}
 
 # %% ../nbs/api/recipes.ipynb #76781ab0
-def resolve(
-    preset: str, method: MethodChoice, encoder: EncoderChoice, keywords: Mapping[str, Any]
-) -> Recipe:
-    """The preset's values, overridden by a method instance's and then by the keywords."""
-    defaults = preset_values(preset)
+def _resolve_one(
+    preset: str,
+    tags: list[str],
+    method: MethodChoice,
+    encoder: EncoderChoice,
+    keywords: Mapping[str, Any],
+) -> tuple[Recipe, list[str]]:
+    """One network's recipe, and the keywords that it takes."""
+    defaults = preset_values(preset, tags)
     method_name, method_kind = _find_method(method or defaults["method"])
     encoder_name, encoder_kind, implied = _find_encoder(encoder or defaults["encoder"])
 
     allowed = [*method_kind.names(), *encoder_kind.Settings.names(), *TrainingSettings.names()]
-    for keyword in keywords:
-        if keyword not in allowed:
-            raise unknown(
-                f"setting for {method_name} with {encoder_name}:", keyword, sorted(allowed)
-            )
     if implied and "pretrained" in keywords:
         raise CetaError("Name the pretrained model in encoder= or in pretrained=, not in both.")
 
     lineage = [name for name, kind in METHODS.items() if issubclass(method_kind, kind)]
-    values: dict[str, Any] = preset_values(preset, [*lineage, encoder_name, *encoder_kind.tags])
+    values: dict[str, Any] = preset_values(
+        preset, [*tags, *lineage, encoder_name, *encoder_kind.tags]
+    )
     values |= implied | (vars(method) if isinstance(method, Method) else {}) | dict(keywords)
     training = TrainingSettings.pick(values)
     choose_precision(training.precision, choose_device(training.device))
     names = {"preset": preset, "method": method_name, "encoder": encoder_name}
+    encoder_settings = encoder_kind.Settings.pick(values)
     return Recipe(
-        names, method_kind.pick(values), encoder_kind, encoder_kind.Settings.pick(values), training
-    )
+        names, method_kind.pick(values), encoder_kind, encoder_settings, training
+    ), allowed
+
+# %% ../nbs/api/recipes.ipynb #173a7ff1
+def _member_names(preset: str, keywords: Mapping[str, Any]) -> list[str]:
+    known = preset_values(preset).get("members", "").replace(",", " ").split()
+    chosen = keywords.get("members", known) if known else []
+    names = list(map(str, chosen)) if isinstance(chosen, list | tuple) else str(chosen).split(",")
+    for name in names or [""] * bool(known):
+        if name.strip().lower() not in known:
+            raise unknown(f"member of the preset {preset}:", name, known)
+    return [name.strip().lower() for name in names]
+
+
+def resolve(
+    preset: str, method: MethodChoice, encoder: EncoderChoice, keywords: Mapping[str, Any]
+) -> Recipe:
+    """The preset's values, overridden by a method instance's and then by the keywords."""
+    members, allowed = {}, set()
+    for name in (listed := _member_names(preset, keywords)) or [preset]:
+        members[name], taken = _resolve_one(preset, [name], method, encoder, keywords)
+        allowed.update(taken, ["members"] * bool(listed))
+    first = next(iter(members.values()))
+    names = {
+        key: value if all(other.names[key] == value for other in members.values()) else "ensemble"
+        for key, value in first.names.items()
+    }
+    if strange := [keyword for keyword in keywords if keyword not in allowed]:
+        kind = f"setting for {names['method']} with {names['encoder']}:"
+        raise unknown(kind, strange[0], sorted(allowed))
+    return replace(first, names=names, members=members) if listed else first

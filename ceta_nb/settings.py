@@ -93,7 +93,7 @@ def _sections() -> dict[str, dict[str, str]]:
 def preset_values(preset: str, tags: Collection[str] = ()) -> dict[str, str]:
     """What `settings.ini` gives a run with this preset and these further tags."""
     sections = _sections()
-    presets = [name for name, values in sections.items() if "method" in values]
+    presets = [name for name, values in sections.items() if "method" in values and "." not in name]
     if preset not in presets:
         raise unknown("preset", preset, presets)
     values: dict[str, str] = {}

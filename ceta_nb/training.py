@@ -38,7 +38,8 @@ class TrainingSettings(Settings):
     batch_size: Count  # rows
     one_label: bool  # a mention pair with several labels trains on the commonest alone
     pair_limit: Count | None  # rows an epoch with the same two names and label
-    optimizer: Literal["adam", "adamw"]
+    nearness: Weight  # how strongly that limit prefers rows whose names are close
+    optimizer: Literal["adam", "adamw", "adagrad"]
     learning_rate: Positive
     weight_decay: Weight
     schedule: Literal["constant", "linear"]  # linear falls to zero at the last step
@@ -91,8 +92,11 @@ def _optimizer(objective: Objective, settings: TrainingSettings) -> torch.optim.
     for parameter in objective.parameters():
         if parameter.requires_grad:
             groups[rates.get(parameter, settings.learning_rate)].append(parameter)
-    kind = torch.optim.AdamW if settings.optimizer == "adamw" else torch.optim.Adam
     described = [{"params": group, "lr": rate, "peak": rate} for rate, group in groups.items()]
+    if settings.optimizer == "adagrad":  # as if each weight had had one row's gradient already
+        start, decay = settings.batch_size**-2, settings.weight_decay
+        return torch.optim.Adagrad(described, weight_decay=decay, initial_accumulator_value=start)
+    kind = torch.optim.AdamW if settings.optimizer == "adamw" else torch.optim.Adam
     return kind(described, weight_decay=settings.weight_decay, fused=True)
 
 

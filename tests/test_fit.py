@@ -60,6 +60,12 @@ def test_history_agrees_with_evaluate(demo, demo_model):
     assert demo_model.decisions.empty
 
 
+def test_on_epoch_is_shown_the_history_so_far(demo):
+    shown = []
+    model = quick_fit(demo.train[:200], method="ce", epochs=2, on_epoch=shown.append)
+    assert [list(table.loss) for table in shown] == [list(model.history.loss[:n]) for n in (1, 2)]
+
+
 def test_scores_equal_scikit_learns_without_the_negative_label(demo, demo_model):
     scores, relations = demo_model.evaluate(demo.test), list(demo.test.labels[1:])
     gold, predicted = demo.test.label_names(), demo_model.predict(demo.test).prediction
@@ -146,12 +152,16 @@ def test_bad_settings_are_refused(demo, settings, message):
 
 
 def test_every_value_in_settings_ini_is_read_by_some_run():
-    presets = [name for name, values in _sections().items() if "method" in values]
-    runs = [resolve(p, m, e, {}) for p in presets for m in METHODS for e in ENCODERS]
+    presets = ("demo", "laptop", "paper", "best")
+    recipes = [resolve(p, m, e, {}) for p in presets for m in METHODS for e in ENCODERS]
+    runs = [
+        ({"all", member, *part.names.values(), *part.encoder.tags}, part.describe() | r.describe())
+        for r in recipes
+        for member, part in (r.members or {"": r}).items()
+    ]
     for name, values in _sections().items():
-        tags = set(name.split("."))
-        matching = [run for run in runs if tags <= {"all", *run.names.values(), *run.encoder.tags}]
-        assert matching and set(values) <= {key for run in matching for key in run.describe()}, name
+        matching = [settings for tags, settings in runs if set(name.split(".")) <= tags]
+        assert matching and set(values) <= set().union(*matching), name
 
 
 def test_the_paper_preset_holds_the_published_values():

@@ -7,14 +7,16 @@ __all__ = ['first_of_each', 'commonest_label_rows', 'entity_pair_ids', 'RowSampl
 
 # %% ../../nbs/api/data/sampling.ipynb #1fc2bc83
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from .corpus import Corpus, Ints
 
 # %% ../../nbs/api/data/sampling.ipynb #599151b6
-def first_of_each(groups: Ints, order: Ints, count: int) -> Ints:
+def first_of_each(groups: Ints, order: NDArray[Any], count: int) -> Ints:
     """The positions of the `count` members of each group that are lowest in `order`, sorted."""
     ranked = np.lexsort((order, groups))
     place = np.arange(len(groups)) - np.searchsorted(groups[ranked], groups[ranked])
@@ -41,12 +43,17 @@ def entity_pair_ids(corpus: Corpus) -> Ints:
 class RowSampler:
     """Draws each epoch's rows."""
 
-    def __init__(self, corpus: Corpus, one_label: bool, pair_limit: int | None) -> None:
+    def __init__(
+        self, corpus: Corpus, one_label: bool, pair_limit: int | None, nearness: float = 0
+    ) -> None:
         rows = commonest_label_rows(corpus) if one_label else np.arange(len(corpus))
         is_negative = corpus.label_ids[rows] == corpus.negative_id
         self.rows, self.relations, self.negatives = rows, rows[~is_negative], rows[is_negative]
         facts = entity_pair_ids(corpus) * len(corpus.labels) + corpus.label_ids
         self.facts, self.limit = facts[self.relations], pair_limit
+        spans = corpus.mentions[corpus.pairs[self.relations], 1:3]
+        between = (spans[..., 0].max(1) - spans[..., 1].min(1)).clip(min=0)
+        self.log_weights = -nearness * np.log(between + 5)
         drawn = corpus.label_ids[self.draw(np.random.default_rng(0))]
         self.counts = np.bincount(drawn, minlength=len(corpus.labels))  # alike in every draw
 
@@ -54,6 +61,7 @@ class RowSampler:
         """One epoch's rows."""
         if self.limit is None:
             return self.rows
-        kept = first_of_each(self.facts, rng.permutation(len(self.facts)), self.limit)
+        keys = self.log_weights + rng.gumbel(size=len(self.facts))
+        kept = first_of_each(self.facts, -keys, self.limit)
         wanted = math.ceil(len(self.negatives) * len(kept) / len(self.facts))
         return np.concatenate([self.relations[kept], rng.permutation(self.negatives)[:wanted]])

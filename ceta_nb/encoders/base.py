@@ -29,7 +29,7 @@ class EncoderSettings(Settings):
 
     window: Size | None  # tokens kept on each side of the entities; none keeps all
     max_length: Count  # tokens kept at most
-    hide_names: Literal["never", "always", "random", "both"]
+    hide_names: Literal["never", "always", "random", "both", "if-typed"]  # `fit` settles the last
     dropout: Share  # on z
     classifier_size: Size  # hidden units of each classifier that reads z; 0 makes it linear
 

@@ -10,6 +10,7 @@ from .base import Encoder
 from .bert_bilstm import BertBiLstm
 from .bilstm import BiLstm
 from .cnn import Cnn, Pcnn
+from .ngrams import Ngrams
 from .transformer import Transformer
 
 # %% ../../nbs/api/encoders/names.ipynb #10637683
@@ -19,4 +20,5 @@ ENCODERS: dict[str, type[Encoder]] = {
     "bilstm": BiLstm,
     "bert": Transformer,
     "bert-bilstm": BertBiLstm,
+    "ngrams": Ngrams,
 }

@@ -43,15 +43,13 @@ def _open(data: Dataset | str | Path) -> Dataset:
 
 def _warm_up(systems: Iterable[System], train: Corpus) -> None:
     sources = {
-        (
-            system.recipe.encoder,
-            *map(system.recipe.describe().get, ("vectors", "pretrained")),
-        ): system
+        (part.encoder, *map(part.describe().get, ("vectors", "pretrained"))): part
         for system in systems
+        for part in system.recipe.parts
     }
     with seeded(0), warnings.catch_warnings(action="ignore", category=CetaWarning):
-        for system in sources.values():
-            system.recipe.encoder.create(system.recipe.encoder_settings, train)
+        for part in sources.values():
+            part.encoder.create(part.encoder_settings, train)
     torch.optim.Adam([torch.zeros(1)])
 
 # %% ../../nbs/api/experiments/comparing.ipynb #a9dd9e0f

@@ -34,6 +34,10 @@ class System:
     recipe: Recipe
 
 
+def _taken(recipe: Recipe) -> set[str]:
+    return {name for part in (recipe, *recipe.parts) for name in part.describe()}
+
+
 def _system(entry: str | None, own: Mapping[str, Any], shared: Mapping[str, Any]) -> System:
     settings = dict(own)
     choices = {key: settings.pop(key, None) for key in ("preset", "method", "encoder")}
@@ -45,7 +49,7 @@ def _system(entry: str | None, own: Mapping[str, Any], shared: Mapping[str, Any]
         return resolve(preset, method, encoder, settings)
 
     # A user's own class has no preset, so it may not resolve without its shared settings.
-    recipe = recipe_with(recipe_with(getattr(method, "names", list)()).describe())
+    recipe = recipe_with(_taken(recipe_with(getattr(method, "names", list)())))
     entry = entry or recipe.names["method"]
     is_named = not isinstance(encoder, str | Path) or str(encoder).lower() in recipe.names.values()
     shown = recipe.names["encoder"] if is_named else str(encoder)
@@ -99,7 +103,7 @@ def plan_systems(
     ]
     if encoders is not None and all("encoder" in own for _, own in entries):
         raise CetaError("encoders= would have no effect: every method names its own encoder.")
-    taken = {name for system in systems for name in system.recipe.describe()}
+    taken = {name for system in systems for name in _taken(system.recipe)}
     taken -= {"preset", "method", "encoder"}
     if unused := [name for name in shared if name not in taken]:
         known = ["methods", "encoders", "seeds", *sorted(taken)]

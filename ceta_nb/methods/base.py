@@ -82,7 +82,10 @@ class LossMethod(Method):
     def fit(self, job: Job) -> Fitted:
         objective = RowObjective(self, job)
         history = train(objective, job.training, job.seed, job.progress, job.on_epoch)
-        return Fitted(objective.network.eval(), history)
+        rows = np.setdiff1d(np.arange(len(job.train)), objective.sampler.rows)  # by `one_label`
+        dropped = {"row": rows, "label": job.train.label_names()[rows], "action": "dropped"}
+        decisions = pd.DataFrame({**dropped, "new_label": None})
+        return Fitted(objective.network.eval(), history, decisions)
 
 
 @dataclass(frozen=True)
@@ -118,8 +121,9 @@ class RowObjective(Objective):
         self.dev_examples = None if job.dev is None else encoder.prepare(job.dev, device)
         self.labels = torch.tensor(job.train.label_ids, device=device)
         self.negative = job.train.negative_id
-        self.sampler = RowSampler(job.train, job.training.one_label, job.training.pair_limit)
-        if job.training.fixed_bias:
+        loop = job.training
+        self.sampler = RowSampler(job.train, loop.one_label, loop.pair_limit, loop.nearness)
+        if loop.fixed_bias:
             self.network.classifiers.fix_bias(torch.tensor(self.sampler.counts))
 
     def own_rates(self) -> Mapping[nn.Parameter, float]:
