@@ -8,7 +8,9 @@ import json
 import runpy
 import shutil
 import subprocess
+import sys
 from pathlib import Path
+from unittest.mock import patch
 from urllib.parse import unquote, urldefrag
 
 import nbformat
@@ -17,7 +19,6 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).resolve().parents[1]
-Site = runpy.run_path(str(ROOT / "tools/stage_docs.py"))["Site"]
 HOME = "http://localhost/project/"  # in a folder, as on GitHub Pages; `serve` answers it from disk
 
 SURVEY = r"""() => {
@@ -36,6 +37,7 @@ SURVEY = r"""() => {
         ...all(".katex [mathcolor='#cc0000']").map(e => e.textContent),  // an unknown command
       ],
       "raw Markdown": found(/:::|\]\(\S+\)|\]\{[.#]|\|--+|\b[A-Z]+-RESULTS\b/g),
+      "number read as a list": all("main ol[start]").map(e => e.textContent.slice(0, 100)),
       "raw directive": all("pre").flatMap(e => e.textContent.match(/^#\|.*/gm) ?? []),
       "empty output": all(".cell-output").filter(e => !shows(e)).map(e => e.outerHTML),
       "error output": all(".cell-output-error").map(e => e.textContent),
@@ -58,12 +60,22 @@ def checkout(tmp_path_factory):
     return Path(shutil.copytree(ROOT, tmp_path_factory.mktemp("site") / "copy", ignore=ignored))
 
 
+def stage(root):
+    with patch.object(sys, "path", [str(ROOT / "tools"), *sys.path]):  # as when it is a script
+        return runpy.run_path(str(ROOT / "tools/stage_docs.py"))["stage"](root)
+
+
 def test_every_link_between_the_sources_leads_to_a_file(checkout):
-    site = Site(checkout)
-    site.stage()
+    site = stage(checkout)
     assert site.broken == []
     assert len(site.addresses) > 100
     assert all((checkout / page.partition("#")[0]).is_file() for page in site.addresses.values())
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("nbs/lessons/*.ipynb")), ids=lambda p: p.stem)
+def test_solutions_are_folded_in_jupyterlab_too(path):
+    cells = [c for c in nbformat.read(path, 4).cells if 'code-summary: "Solution"' in c.source]
+    assert cells and all(cell.metadata.get("jupyter", {}).get("source_hidden") for cell in cells)
 
 
 def stage_lesson(root, *cells):
@@ -79,8 +91,7 @@ def stage_lesson(root, *cells):
     for name, text in texts.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text, encoding="utf-8")
-    site = Site(root)
-    site.stage()
+    site = stage(root)
     front, _, *staged = nbformat.read(root / "pages/lessons/07_x.ipynb", 4).cells
     assert r'title: "7. Why: \"x\"?"' in front.source and 'subtitle: "Because."' in front.source
     return staged, site.broken
@@ -106,7 +117,9 @@ def test_outputs_that_a_page_cannot_show_are_replaced_or_left_out(tmp_path):
         new_output("stream", name="stdout", text="kept"),
     ]
     cells = new_code_cell("#| hide\nsecret()"), new_code_cell("#| slow\nrun()", outputs=outputs)
-    [cell], _ = stage_lesson(tmp_path, *cells)
+    exported = new_code_cell("#| export\nregister()", outputs=outputs)
+    [cell, exported], _ = stage_lesson(tmp_path, *cells, exported)
+    assert exported.outputs == []
     note, table, printed = cell.outputs
     assert cell.source == "run()" and printed.text == "kept"
     assert "**Box** is a live widget" in note.data["text/markdown"]
@@ -185,12 +198,12 @@ def test_the_survey_finds_each_kind_of_fault(page, tmp_path):
         <a href="gone.html">1</a> <a href="#nowhere">2</a> <a href="/index.html">3</a>
         $x$ <span class="math">y^2</span> ::: <pre>#| export</pre> <div class="cell-output"> </div>
         <div class="cell-output-error">!</div> <img src="gone.png"> <script>fail()</script>
-        <p style="width: 2000px">wide</p></main>""")
+        <p style="width: 2000px">wide</p> <ol start="100"><li>So</li></ol></main>""")
     faults = "\n".join(faults_of(page, folder))
     kinds = {"broken link": 4, "raw TeX": 2} | dict.fromkeys(
         ["raw Markdown", "raw directive", "empty output", "error output", "broken image"], 1
     )
-    kinds |= dict.fromkeys(["request for", "script error", "sideways scrolling"], 1)
+    kinds |= dict.fromkeys(["request for", "script error", "sideways scrolling", "as a list"], 1)
     assert {kind: faults.count(kind) for kind in kinds} == kinds
 
 
@@ -217,6 +230,17 @@ def test_the_sidebar_has_every_lesson_in_order_and_each_shows_its_figures(page, 
         assert (
             page.locator("details:not([open]) > summary:text-is('Solution')").count() == solutions
         )
+        assert page.locator(".solution .cell-output:visible").count() == 0
+
+
+@pytest.mark.site
+def test_opening_a_solution_shows_what_it_printed(page, built):
+    serve(page, built)
+    page.goto(f"{HOME}pages/lessons/02_distant_supervision.html")
+    solution = page.locator(".solution:has(.cell-output)").first
+    expect(solution.locator(".cell-output")).to_be_hidden()
+    solution.locator("summary").click()
+    expect(solution.locator(".cell-output")).to_be_visible()
 
 
 @pytest.mark.site

@@ -1,0 +1,34 @@
+"""Where each module is in the API reference."""
+
+# The chapters of the API reference, lowest layer first, with the modules and packages in each.
+# An unlisted package gets a chapter of its own, and an unlisted module joins "models".
+CHAPTERS = {
+    "foundations": ("Foundations", "errors files settings hardware"),
+    "data": ("Data", "data"),
+    "formats": ("Data formats", "data.formats"),
+    "measures": ("Metrics, shift and theory", "metrics shift theory"),
+    "encoders": ("Encoders", "encoders"),
+    "scorers": ("Scorers", "scorers"),
+    "training": ("Training", "training"),
+    "methods/index": ("Methods", "methods.base methods.names"),  # then one page a method
+    "models": ("Models and audits", ""),
+    "experiments": ("Experiments", "experiments"),
+    "plots": ("Plots", "plots"),
+    "widgets": ("Widgets", "widgets"),
+    "cli": ("Command line", "cli"),
+}
+
+
+def chapter_of(module: str) -> str:
+    homes = {name: chapter for chapter, (_, names) in CHAPTERS.items() for name in names.split()}
+    parts = module.split(".")
+    for size in range(len(parts), 0, -1):
+        if home := homes.get(".".join(parts[:size])):
+            return home
+    if parts[0] == "methods":
+        return "methods/" + "-".join(parts[1:])
+    return parts[0] if len(parts) > 1 else "models"
+
+
+def anchor(*names: str) -> str:
+    return "-".join(["ceta_nb", *names]).replace(".", "-")
