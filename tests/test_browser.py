@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import sys
 import time
+from functools import partial
 
 import nbformat
 import pytest
@@ -31,7 +32,7 @@ from ceta_nb import widgets
 demo, model = ceta.load_dataset("demo"), ceta.load("model")
 rows, names = demo.train[:400], {"Ada Voss": "PERSON", "Korlin": "LOCATION"}
 issues = ceta.find_label_issues(rows, model)
-other = ceta.fit(rows, preset="demo", method="ce", epochs=8, progress=False)
+other = ceta.fit(demo.train[:2000], preset="demo", method="ce", epochs=6, progress=False)
 """
 CELLS = {
     "corpus_browser": "widgets.corpus_browser(rows, model)",
@@ -43,6 +44,7 @@ CELLS = {
     "consensus_playground": "widgets.consensus_playground()",
     "live_curves": "(curves := widgets.live_curves())",
 }
+DISPLAYS = "display(rows, model, model.evaluate(demo.dev))"
 TRAIN = """
 def on_epoch(history):
     curves.follow("plain")(history)
@@ -57,7 +59,8 @@ ceta.fit(rows, demo.dev, preset="demo", method="ce", epochs=4, on_epoch=on_epoch
 def folder(tmp_path_factory, demo_model):
     folder = tmp_path_factory.mktemp("lab", numbered=False)
     demo_model.save(folder / "model")
-    cells = [nbformat.v4.new_code_cell(code.strip()) for code in (SETUP, *CELLS.values(), TRAIN)]
+    sources = SETUP, *CELLS.values(), DISPLAYS, TRAIN
+    cells = [nbformat.v4.new_code_cell(source.strip()) for source in sources]
     kernel = {"name": "python3", "display_name": "Python"}
     notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
     nbformat.write(notebook, folder / "widgets.ipynb")
@@ -93,7 +96,7 @@ def page(address):
     assert (chromium := shutil.which("chromium")), "these tests need chromium on the PATH"
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
-        page = browser.new_page(viewport={"width": 1450, "height": 4600})  # no cell is off screen
+        page = browser.new_page(viewport={"width": 1450, "height": 6000})  # no cell is off screen
         page.set_default_timeout(120_000)
         expect.set_options(timeout=120_000)
         origin = address.partition("/lab/")[0] + "/"  # the widgets must work with nothing else
@@ -118,7 +121,7 @@ def mid_training(page, folder):
         page.locator(".ceta-panel", has_text="plain: epoch 1").locator("img").get_attribute("src")
     )
     (folder / "go").touch()
-    expect(page.get_by_text("Model: method='ce'")).to_be_visible()
+    expect(page.get_by_text("Model: method='ce',")).to_be_visible()
     return first
 
 
@@ -191,6 +194,13 @@ def test_label_reviewer(panel, demo, demo_model, folder):
     expect(panel).to_contain_text("1 accepted and 1 relabelled")
     labels = ceta.apply_review(rows, folder / "review.jsonl").label_names()
     assert list(labels[issues.row[:2]]) == [issues.label[0], issues.suggested[1]]
+    panel.get_by_role("button", name="Undo").click()
+    expect(panel).to_contain_text("1 accepted and 0 relabelled")
+    panel.get_by_label("Another").select_option("founded")
+    panel.get_by_role("button", name="Relabel").click()
+    expect(panel).to_contain_text("3 of 400")
+    labels = ceta.apply_review(rows, folder / "review.jsonl").label_names()
+    assert labels[issues.row[1]] == "founded" != issues.label[1]
 
 
 def test_extraction_box(panel):
@@ -215,13 +225,26 @@ def test_extraction_box(panel):
 
 def test_bound_explorer(panel):
     verdict = panel.get_by_text(re.compile("is the VC term"))
-    before = verdict.inner_text()
-    redraws(panel, lambda: slide(panel, "Rows m", "ArrowRight"))
-    expect(verdict).not_to_have_text(before)
+    for name in ("Rows m", "VC dim", "Risk", "Noise"):
+        before = verdict.inner_text()
+        redraws(panel, partial(slide, panel, name, "ArrowRight"))
+        expect(verdict).not_to_have_text(before)
 
 
 def test_consensus_playground(panel):
     before = panel.get_by_text(re.compile(r"Step \d+:")).inner_text()
     redraws(panel, lambda: slide(panel, "Step", "ArrowRight"))
     expect(panel).not_to_contain_text(before.partition(":")[0] + ":")
-    redraws(panel, lambda: slide(panel, "Noise", "ArrowRight"))
+    for name in ("Noise", "β"):
+        redraws(panel, partial(slide, panel, name, "ArrowRight"))
+
+
+def test_a_corpus_a_model_and_scores_display(page, mid_training, folder, demo, demo_model):
+    cell = page.locator(".jp-OutputArea", has_text="Synthetic corpus: 400 rows")
+    expect(cell.locator("td b")).to_have_text(list(demo.train[:8].to_frame()["head"]))
+    expect(cell).to_contain_text(f"F1 {100 * demo_model.evaluate(demo.dev).f1:.1f}")
+    column = cell.get_by_text("dev_f1")
+    expect(column).to_be_hidden()
+    cell.get_by_text("History").click()
+    expect(column).to_be_visible()
+    cell.screenshot(path=folder / "displays.png")

@@ -149,6 +149,21 @@ def test_the_reviewer_saves_each_decision_and_resumes(demo, tmp_path):
     assert ceta.apply_review(corpus, path).label_names()[1] == "NA"
 
 
+def test_undo_takes_back_the_latest_decisions_in_turn(demo, tmp_path):
+    corpus, path = demo.train[:3], tmp_path / "review.jsonl"
+    reviewer = widgets.label_reviewer(corpus, issues_of(corpus), path)
+    undo = control(reviewer, "Undo")
+    assert undo.disabled
+    for words in ("Change to", "Skip", "Accept"):
+        control(reviewer, words).click()
+    for place, reviewed in [("3 of 3", [False, False, True]), ("1 of 3", [False] * 3)]:
+        assert not undo.disabled
+        undo.click()
+        assert place in html(reviewer)
+        assert list(ceta.apply_review(corpus, path).extra.reviewed) == reviewed
+    assert undo.disabled
+
+
 def test_the_reviewer_takes_an_audit_with_unlabelled_rows(demo, demo_model, tmp_path):
     corpus = demo.train[:2].with_labels([None, "founded"])
     issues = ceta.find_label_issues(corpus, demo_model)

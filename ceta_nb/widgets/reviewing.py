@@ -17,17 +17,18 @@ from ..data.review import Review, require_issues
 from ..files import check_writable
 from .parts import Panel, button, marked_row, reporting
 
-# %% ../../nbs/api/widgets/reviewing.ipynb #82078ff4
+# %% ../../nbs/api/widgets/reviewing.ipynb #2834236e
 class _Reviewer(Panel):
     def __init__(self, corpus: Corpus, issues: pd.DataFrame, review: Review) -> None:
         self._corpus, self._issues, self._review = corpus, issues, review
         self._rows = [int(row) for row in issues["row"]]
+        self._trail: list[int] = []  # the places decided since it was opened, latest last
         self._card, self._status = ui.HTML(layout={"min_height": "120px"}), ui.HTML()
         self._label = ui.Dropdown(options=corpus.labels, description="Another")
         self._accept = button("", lambda: self._decide(review.given[self._rows[self._at]]))
         self._suggest = button("", lambda: self._decide(self._suggested()))
         self._relabel = button("Relabel", lambda: self._decide(self._label.value))
-        self._undo = button("Undo", lambda: self._decide(None))
+        self._undo = button("Undo", self._take_back)
         self._back = button("Previous", lambda: self._show(self._at - 1))
         self._skip = button("Skip", lambda: self._show(self._at + 1))
         super().__init__(
@@ -47,10 +48,22 @@ class _Reviewer(Panel):
         suggested = self._issues["suggested"].iloc[self._at]
         return "" if pd.isna(suggested) else str(suggested)
 
-    def _decide(self, label: str | None) -> None:
+    def _decide(self, label: str) -> None:
         with reporting(self._status):
             self._review.decide(self._rows[self._at], label)
-            self._show(self._at if label is None else self._undecided(self._at + 1))
+            self._trail.append(self._at)
+            self._show(self._undecided(self._at + 1))
+
+    def _undoable(self) -> int | None:
+        """The place whose decision Undo would take back."""
+        places = [at for at in (self._at, *reversed(self._trail)) if at < len(self._rows)]
+        return next((at for at in places if self._rows[at] in self._review.labels), None)
+
+    def _take_back(self) -> None:
+        if (at := self._undoable()) is not None:
+            with reporting(self._status):
+                self._review.decide(self._rows[at], None)
+                self._show(at)
 
     def _show(self, at: int) -> None:
         self._at, decided = max(0, min(at, len(self._rows))), self._review.labels
@@ -60,9 +73,9 @@ class _Reviewer(Panel):
             f"{self._review.path.name}"
         )
         finished = self._at == len(self._rows)
-        for control in (self._accept, self._suggest, self._relabel, self._undo, self._skip):
+        for control in (self._accept, self._suggest, self._relabel, self._skip):
             control.disabled = finished
-        self._back.disabled = self._at == 0
+        self._back.disabled, self._undo.disabled = self._at == 0, self._undoable() is None
         if finished:
             left = len(set(self._rows) - set(decided))
             self._card.value = f"That was the last row. Undecided: {left:,}."
@@ -92,7 +105,7 @@ class _Reviewer(Panel):
         offered = suggested not in ("", label)
         self._accept.description, self._accept.disabled = f"Accept {label or ''}", label is None
         self._suggest.description = f"Change to {suggested}" if offered else "No other suggestion"
-        self._suggest.disabled, self._undo.disabled = not offered, decided is None
+        self._suggest.disabled = not offered
 
 # %% ../../nbs/api/widgets/reviewing.ipynb #80c2b96b
 def label_reviewer(
