@@ -95,9 +95,10 @@ def _resolve_one(
         raise CetaError("Name the pretrained model in encoder= or in pretrained=, not in both.")
 
     lineage = [name for name, kind in METHODS.items() if issubclass(method_kind, kind)]
-    values: dict[str, Any] = preset_values(
-        preset, [*tags, *lineage, encoder_name, *encoder_kind.tags]
-    )
+    tags = [*tags, *lineage, encoder_name, *encoder_kind.tags]
+    if str(keywords.get("hide_names", defaults["hide_names"])).lower() in ("always", "if-typed"):
+        tags.append("hidden")
+    values: dict[str, Any] = dict(preset_values(preset, tags))
     values |= implied | (vars(method) if isinstance(method, Method) else {}) | dict(keywords)
     training = TrainingSettings.pick(values)
     choose_precision(training.precision, choose_device(training.device))

@@ -1,0 +1,103 @@
+"""The accuracy studies: which systems are trained on which data, and with how many seeds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import ceta_nb as ceta
+from benchmarks.label_shift import shift_scores
+from benchmarks.measures import dataset, last_epoch, on_nyt
+from ceta_nb.experiments.runs import Measure
+
+RESULTS = Path(__file__).parent / "results"
+Systems = dict[str, dict[str, Any]]
+nyt, semeval = partial(dataset, "nyt-10k"), partial(dataset, "semeval")
+
+
+def noisy_semeval() -> ceta.Dataset:
+    data = semeval()
+    return replace(data, name="semeval, 30% noise", train=ceta.inject_noise(data.train, 0.3))
+
+
+def nyt_dev_alone() -> ceta.Dataset:
+    data = nyt()
+    assert data.dev is not None
+    return replace(data, name="nyt-10k, trained on dev", train=data.dev, dev=None)
+
+
+@dataclass(frozen=True)
+class Study:
+    """One call of `ceta.compare`. The first system on each encoder is its baseline."""
+
+    systems: Systems
+    seeds: int
+    data: Callable[[], ceta.Dataset] = nyt
+    measure: Measure | None = on_nyt
+    split: str = "test"
+    baseline: str | None = None
+
+    def run(self) -> ceta.Comparison:
+        """Train the runs that are not stored yet."""
+        return ceta.compare(
+            self.data(), self.systems, seeds=self.seeds, split=self.split, baseline=self.baseline,
+            measure=self.measure, folder=RESULTS / "runs", progress=False,
+        )  # fmt: skip
+
+
+def on_dev(systems: Systems) -> Study:
+    return Study(systems, seeds=2, measure=last_epoch, split="dev")
+
+
+PLAIN, CETA, BEST = {"method": "ce"}, {"method": "ceta"}, {"preset": "best"}
+TUNED = PLAIN | {"learning_rate": 1.5e-3, "dropout": 0.5, "input_dropout": 0.3}
+HIDDEN = {"hide_names": "always"}
+PAIR: Systems = {"plain": PLAIN, "CETA": CETA}
+NGRAMS = PLAIN | {"encoder": "ngrams"}
+
+
+def both_methods_on(*encoders: str) -> Systems:
+    return {
+        f"{name} / {encoder}": keywords | {"encoder": encoder}
+        for encoder in encoders
+        for name, keywords in PAIR.items()
+    }
+
+
+STUDIES = {
+    "ceta": Study({"plain": PLAIN, "plain, tuned": TUNED, "CETA": CETA}, 5),
+    "hidden": Study({f"{name}, hidden": own | HIDDEN for name, own in PAIR.items()}, 3),
+    "convolutions": Study(both_methods_on("cnn", "pcnn"), 3),
+    "transformers": Study(both_methods_on("bert", "bert-bilstm"), 1),
+    "parts": on_dev(
+        {"plain": PLAIN, "ascent only": {"beta": 0}, "descent only": {"ascent": 0}, "CETA": CETA}
+    ),
+    "discrepancy": on_dev(
+        {"plain": PLAIN, "total variation": CETA}
+        | {name: {"discrepancy": name} for name in ("l2", "sliced", "transport")}
+        | {"alternating": {"update": "alternating"}}
+    ),
+    "beta": on_dev(
+        {"plain": PLAIN}
+        | {f"β {beta}": {"beta": beta} for beta in (0, 4, 8, 16)}
+        | {"β 8, no ramp": {"ramp": 0}, "the paper's": {"beta": 2.1, "ascent": 1, "ramp": 0}}
+    ),
+    "classifiers": on_dev({"1 (plain)": PLAIN} | {f"{n}": {"classifiers": n} for n in (2, 3, 4)}),
+    "best": Study({"laptop": CETA, "best": BEST}, 3, baseline="laptop"),
+    "sampling": Study(
+        {
+            "every row, names visible": NGRAMS | {"one_label": False},
+            "+ hidden names": NGRAMS | HIDDEN | {"one_label": False},
+            "+ one label": NGRAMS | HIDDEN,
+            "+ pair limit": NGRAMS | HIDDEN | {"pair_limit": 2},
+            "+ nearness": NGRAMS | HIDDEN | {"pair_limit": 2, "nearness": 4},
+        },
+        3,
+        measure=None,
+    ),
+    "dev-alone": Study({"best, on dev alone": BEST}, 3, nyt_dev_alone, measure=None),
+    "semeval": Study(PAIR, 3, semeval, last_epoch),
+    "noisy-semeval": Study(PAIR | {"best": BEST}, 3, noisy_semeval, last_epoch, baseline="plain"),
+    "shift": Study({"plain": NGRAMS}, 3, semeval, shift_scores),
+}
