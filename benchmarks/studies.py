@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -101,3 +101,8 @@ STUDIES = {
     "noisy-semeval": Study(PAIR | {"best": BEST}, 3, noisy_semeval, last_epoch, baseline="plain"),
     "shift": Study({"plain": NGRAMS}, 3, semeval, shift_scores),
 }
+
+
+@cache
+def result(study: str) -> ceta.Comparison:
+    return STUDIES[study].run()

@@ -1,9 +1,12 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from support import VARIANTS, quick_fit
 
@@ -19,7 +22,10 @@ for folder in sys.argv[1:]:
 
 def test_every_encoder_reloads_offline_in_a_new_process(demo, tmp_path):
     (tmp_path / "vectors.txt").write_text("the 1 2\nin 3 4\n")
-    variants = VARIANTS | {"file": {"vectors": tmp_path / "vectors.txt", "hide_names": "both"}}
+    variants = VARIANTS | {
+        "file": {"vectors": tmp_path / "vectors.txt", "hide_names": "both"},
+        "ngrams": {"encoder": "ngrams"},
+    }
     models = {name: quick_fit(demo.train[:200], **variant) for name, variant in variants.items()}
     for name, model in models.items():
         model.save(tmp_path / name)
@@ -35,6 +41,16 @@ def test_every_encoder_reloads_offline_in_a_new_process(demo, tmp_path):
     for name, model in models.items():
         expected = model.predict_proba(demo.dev[:100])
         assert np.allclose(np.load(tmp_path / f"{name}.npy"), expected, atol=1e-6), name
+
+
+def test_models_saved_in_format_1_still_predict_the_same(tmp_path):
+    """The archive holds tiny models of each kind, with their predictions. Never rewrite it."""
+    shutil.unpack_archive(Path(__file__).parent / "saved/models-1.zip", tmp_path)
+    rows, answers = ceta.read(tmp_path / "rows.jsonl"), sorted(tmp_path.glob("*.csv"))
+    assert len(answers) == 11
+    for path in answers:
+        chances = ceta.load(path.with_suffix("")).predict_proba(rows)
+        pd.testing.assert_frame_equal(chances, pd.read_csv(path), atol=1e-4, check_dtype=False)
 
 
 @pytest.fixture

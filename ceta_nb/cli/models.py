@@ -61,7 +61,8 @@ def train(
     dev: Annotated[str | None, Option(help="A labelled file that chooses the best epoch.")] = None,
     method: Annotated[str | None, Option(help="Such as ceta or ce. Default: the preset's.")] = None,
     encoder: Annotated[
-        str | None, Option(help="cnn, pcnn, bilstm, bert, bert-bilstm, or a Hugging Face name.")
+        str | None,
+        Option(help="cnn, pcnn, bilstm, bert, bert-bilstm, ngrams, or a Hugging Face name."),
     ] = None,
     preset: Preset = "laptop",
     seed: int = 0,
