@@ -1,7 +1,4 @@
-import runpy
 from dataclasses import replace
-from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,14 +6,8 @@ from sklearn.metrics import f1_score, precision_score, recall_score, roc_auc_sco
 from support import quick_fit
 
 import ceta_nb as ceta
+from benchmarks import label_noise, label_shift
 from ceta_nb.adapting import HOWS
-
-
-def script(name):
-    return SimpleNamespace(**runpy.run_path(Path(__file__).parents[1] / "benchmarks" / name))
-
-
-label_noise, label_shift = script("label_noise.py"), script("label_shift.py")
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,1 @@
+"""Speed and accuracy runs. Start each from the root, as `python -m benchmarks.NAME`."""

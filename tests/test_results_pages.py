@@ -1,0 +1,36 @@
+"""The places in the docs that `python -m benchmarks.accuracy` fills."""
+
+import nbformat
+from nbformat.v4 import new_markdown_cell, new_notebook
+
+from benchmarks import pages
+from benchmarks.tables import TABLES
+
+PAGE = (
+    "Before.\n\n<!-- results: a -->\nold\n<!-- end -->\n\n<!-- results: b -->\nkept\n<!-- end -->\n"
+)
+
+
+def texts(path):
+    if path.suffix == ".md":
+        return [path.read_text(encoding="utf-8")]
+    return [cell.source for cell in nbformat.read(path, as_version=4).cells]
+
+
+def test_only_the_named_table_is_replaced(tmp_path):
+    (tmp_path / "page.md").write_text(PAGE)
+    nbformat.write(new_notebook(cells=[new_markdown_cell(PAGE)]), tmp_path / "page.ipynb")
+    for path in tmp_path.iterdir():
+        for _ in range(2):
+            pages.fill(path, {"a": "| a\\_1 |\n"})
+            assert texts(path) == [PAGE.replace("old\n", "\n| a\\_1 |\n\n")]
+
+
+def test_every_table_is_on_the_results_page_and_the_same_everywhere():
+    found = {}
+    for path in pages.sources():
+        for match in pages.MARKED.finditer("\n".join(texts(path))):
+            assert "|" in match[0], f"{match[2]} is empty in {path.name}"
+            assert found.setdefault(match[2], match[0]) == match[0], path.name
+    on_page = {match[2] for match in pages.MARKED.finditer(*texts(pages.ROOT / "docs/results.md"))}
+    assert set(found) == set(TABLES) == on_page | {"headline"}
