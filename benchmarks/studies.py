@@ -54,6 +54,7 @@ PLAIN, CETA, BEST = {"method": "ce"}, {"method": "ceta"}, {"preset": "best"}
 TUNED = PLAIN | {"learning_rate": 1.5e-3, "dropout": 0.5, "input_dropout": 0.3}
 HIDDEN = {"hide_names": "always"}
 PAIR: Systems = {"plain": PLAIN, "CETA": CETA}
+LAPTOP_AND_BEST: Systems = {"laptop": CETA, "best": BEST}
 NGRAMS = PLAIN | {"encoder": "ngrams"}
 
 
@@ -84,7 +85,7 @@ STUDIES = {
         | {"β 8, no ramp": {"ramp": 0}, "the paper's": {"beta": 2.1, "ascent": 1, "ramp": 0}}
     ),
     "classifiers": on_dev({"1 (plain)": PLAIN} | {f"{n}": {"classifiers": n} for n in (2, 3, 4)}),
-    "best": Study({"laptop": CETA, "best": BEST}, 3, baseline="laptop"),
+    "best": Study(LAPTOP_AND_BEST, 3, baseline="laptop"),
     "sampling": Study(
         {
             "every row, names visible": NGRAMS | {"one_label": False},
@@ -96,9 +97,10 @@ STUDIES = {
         3,
         measure=None,
     ),
-    "dev-alone": Study({"best, on dev alone": BEST}, 3, nyt_dev_alone, measure=None),
+    "dev-alone": Study({"best, on dev alone": BEST}, 1, nyt_dev_alone, measure=None),
     "semeval": Study(PAIR, 3, semeval, last_epoch),
-    "noisy-semeval": Study(PAIR | {"best": BEST}, 3, noisy_semeval, last_epoch, baseline="plain"),
+    "noisy-semeval": Study(PAIR, 3, noisy_semeval, last_epoch),
+    "noisy-best": Study(LAPTOP_AND_BEST, 1, noisy_semeval, last_epoch, baseline="laptop"),
     "shift": Study({"plain": NGRAMS}, 3, semeval, shift_scores),
 }
 

@@ -155,7 +155,7 @@ def audit() -> str:
 
 ONE_STUDY = (
     "ceta", "hidden", "parts", "discrepancy", "beta", "classifiers", "sampling", "semeval",
-    "noisy-semeval",
+    "noisy-semeval", "noisy-best",
 )  # fmt: skip
 TABLES: dict[str, Callable[[], str]] = {name: partial(systems, name) for name in ONE_STUDY} | {
     "encoders": partial(systems, "convolutions", "transformers"),

@@ -30,11 +30,12 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> CetaError:
 @contextmanager
 def explained(doing: str, *kinds: type[Exception]) -> Iterator[None]:
     """Turn an `OSError`, or an exception of the given `kinds`, into a `CetaError`."""
+    caught: tuple[type[Exception], ...] = (OSError, *kinds)
     try:
         yield
     except CetaError:
         raise
-    except (OSError, *kinds) as error:
+    except caught as error:
         cause = getattr(error, "strerror", None) or " ".join(str(error).split())
         if (file := getattr(error, "filename", None)) and str(file) not in doing:
             cause += f" ({file})"

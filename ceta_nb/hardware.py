@@ -9,7 +9,7 @@ __all__ = ['DeviceName', 'Precision', 'choose_device', 'choose_precision', 'full
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 
@@ -50,7 +50,7 @@ def choose_precision(name: str, device: torch.device) -> str:
 @contextmanager
 def full_precision() -> Iterator[None]:
     """Run a block with true float32 arithmetic in cuDNN's recurrent layers."""
-    rnn = torch.backends.cudnn.rnn  # type: ignore[attr-defined]
+    rnn: Any = torch.backends.cudnn.rnn
     before, rnn.fp32_precision = rnn.fp32_precision, "ieee"
     try:
         yield

@@ -123,7 +123,8 @@ def resolve(
     preset: str, method: MethodChoice, encoder: EncoderChoice, keywords: Mapping[str, Any]
 ) -> Recipe:
     """The preset's values, overridden by a method instance's and then by the keywords."""
-    members, allowed = {}, set()
+    members: dict[str, Recipe] = {}
+    allowed: set[str] = set()
     for name in (listed := _member_names(preset, keywords)) or [preset]:
         members[name], taken = _resolve_one(preset, [name], method, encoder, keywords)
         allowed.update(taken, ["members"] * bool(listed))

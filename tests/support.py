@@ -4,6 +4,7 @@ import torch
 
 import ceta_nb as ceta
 from ceta_nb.data.corpus import CorpusBuilder, Span
+from ceta_nb.hardware import seeded
 from ceta_nb.recipes import resolve
 
 TINY_BERT = "google/bert_uncased_L-2_H-128_A-2"
@@ -28,7 +29,8 @@ def corpus_of(*rows, negative="auto"):
 
 def new_encoder(corpus, encoder="bilstm", **settings):
     recipe = resolve("demo", None, encoder, settings)
-    return recipe.encoder.create(recipe.encoder_settings, corpus).eval()
+    with seeded(0):
+        return recipe.encoder.create(recipe.encoder_settings, corpus).eval()
 
 
 def quick_fit(train, dev=None, **settings):

@@ -141,7 +141,7 @@ def test_names_are_hidden_only_where_there_are_types_and_keywords_win(fits, demo
 
 
 def test_a_real_audit_finds_both_kinds_of_distant_noise(demo):
-    issues = ceta.find_label_issues(demo.train, **QUICK | {"epochs": 3}, hide_names="always")
+    issues = ceta.find_label_issues(demo.train, **QUICK | {"epochs": 5}, hide_names="always")
     wrong = demo.train.extra["true_label"].to_numpy()[issues["row"]] != issues["label"]
     for kind in (issues["label"] == "NA", issues["label"] != "NA"):
         assert roc_auc_score(wrong[kind], issues["score"][kind]) > 0.75

@@ -93,7 +93,8 @@ def address(folder):
 
 @pytest.fixture(scope="module")
 def page(address):
-    assert (chromium := shutil.which("chromium")), "these tests need chromium on the PATH"
+    chromium = shutil.which("chromium")
+    assert chromium, "these tests need chromium on the PATH"
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
         page = browser.new_page(viewport={"width": 1450, "height": 6000})  # no cell is off screen
@@ -116,7 +117,7 @@ def page(address):
 
 @pytest.fixture(scope="module")
 def mid_training(page, folder):
-    """The curves' picture while training waits at its first epoch. Training then runs to its end."""
+    """The curves' picture while training waits at its first epoch. Training then runs on."""
     first = (
         page.locator(".ceta-panel", has_text="plain: epoch 1").locator("img").get_attribute("src")
     )

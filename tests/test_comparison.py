@@ -63,7 +63,8 @@ def test_p_is_two_sided_and_never_zero(result):
 
 def test_equal_systems_are_rarely_called_different(data):
     gold = data.test[:200]
-    draws = [resample_mean_f1(gold, [spoilt(gold, 0.3, seed)]) for seed in range(30)]
+    rates = np.random.default_rng(0).binomial(200, 0.3, 30) / 200  # as if each row erred on its own
+    draws = [resample_mean_f1(gold, [spoilt(gold, rate, seed)]) for seed, rate in enumerate(rates)]
     p = np.array([p_value(a - b) for i, a in enumerate(draws) for b in draws[:i]])
     assert (p < 0.05).mean() < 0.1 and 0.35 < p.mean() < 0.65
 

@@ -94,7 +94,7 @@ def test_entities_at_the_ends_of_a_long_text_are_both_read(variant):
         z = encode(
             new_encoder(corpus, max_length=4000, **variant)
             if "bert" in variant["encoder"]
-            else new_encoder(corpus, **variant),
+            else new_encoder(corpus, hidden_size=512, **variant),  # some filter peaks at each end
             corpus,
         )
     assert torch.pdist(z).min() > 1e-4

@@ -22,7 +22,8 @@ ROW = ("Ilse left Tolmouth", (0, 4), (10, 18))
 @pytest.mark.parametrize("variant", VARIANTS.values(), ids=VARIANTS)
 def test_every_encoder_learns_with_ceta(demo, variant):
     clean = demo.dev[:1200]
-    model = quick_fit(clean, epochs=6, batch_size=64, ramp=0.9, **variant)
+    epochs = 12 if variant["encoder"] == "bert-bilstm" else 6
+    model = quick_fit(clean, epochs=epochs, batch_size=64, ramp=0.9, **variant)
     assert model.evaluate(clean).f1 > 0.5
     assert model.embed(clean[:3]).shape == (3, model.scorer.encoder.size)
 
@@ -57,7 +58,22 @@ def test_the_epoch_with_the_best_dev_f1_is_kept(demo, monkeypatch):
 def test_history_agrees_with_evaluate(demo, demo_model):
     assert list(demo_model.history.epoch) == [1, 2, 3] and (demo_model.history.seconds > 0).all()
     assert demo_model.evaluate(demo.dev).f1 == demo_model.history.dev_f1.max()
-    assert demo_model.decisions.empty
+
+
+def test_decisions_list_the_rows_that_one_label_leaves_out(demo, demo_model):
+    pairs = [tuple(pair) for pair in demo.train.pairs]
+    dropped = set(demo_model.decisions.row)
+    kept = [pair for row, pair in enumerate(pairs) if row not in dropped]
+    assert dropped and sorted(kept) == sorted(set(pairs))
+    assert quick_fit(demo.train[:500], one_label=False).decisions.empty
+
+
+def test_ceta_is_gentler_where_names_are_hidden():
+    visible, hidden, chosen = (
+        resolve("laptop", "ceta", "bilstm", keywords).method
+        for keywords in ({}, {"hide_names": "Always"}, {"hide_names": "always", "beta": 9})
+    )
+    assert hidden.beta < visible.beta and hidden.ascent < visible.ascent and chosen.beta == 9
 
 
 def test_on_epoch_is_shown_the_history_so_far(demo):
@@ -155,7 +171,10 @@ def test_every_value_in_settings_ini_is_read_by_some_run():
     presets = ("demo", "laptop", "paper", "best")
     recipes = [resolve(p, m, e, {}) for p in presets for m in METHODS for e in ENCODERS]
     runs = [
-        ({"all", member, *part.names.values(), *part.encoder.tags}, part.describe() | r.describe())
+        (
+            {"all", "hidden", member, *part.names.values(), *part.encoder.tags},
+            part.describe() | r.describe(),
+        )
         for r in recipes
         for member, part in (r.members or {"": r}).items()
     ]

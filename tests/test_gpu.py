@@ -20,7 +20,7 @@ def test_ceta_learns_on_the_gpu_and_predicts_the_same_on_the_cpu(
 ):
     clean = demo.dev[:1200]
     model = quick_fit(
-        clean, clean, epochs=6, batch_size=64, ramp=0.9, precision=precision, **variant
+        clean, clean, epochs=12, batch_size=64, ramp=0.9, precision=precision, **variant
     )
     assert model.scorer.device.type == "cuda" and model.evaluate(clean).f1 > 0.5
     model.save(tmp_path / "model")

@@ -55,7 +55,7 @@ def test_the_real_file_has_the_published_counts(real_data):
 def test_shift_scores_retrain_the_recipe_and_show_what_adjustment_recovers(demo):
     data = replace(demo, train=demo.train.with_labels(demo.train.extra["true_label"])[:4000])
     adapted = quick_fit(data.train[:500], method="ce").adapt(demo.dev, "ba-set")
-    scores = label_shift.shift_scores(adapted, data, "dev", levels=[5], repeats=1, epochs=4)
+    scores = label_shift.shift_scores(adapted, data, "dev", levels=[5], repeats=5, epochs=12)
     assert set(scores) == {f"S5_{how}" for how in ("unadapted", *HOWS)}
     assert min(scores["S5_ba-set"], scores["S5_ba-fix"]) > scores["S5_unadapted"]
 

@@ -6,9 +6,7 @@ from nbformat.v4 import new_markdown_cell, new_notebook
 from benchmarks import pages
 from benchmarks.tables import TABLES
 
-PAGE = (
-    "Before.\n\n<!-- results: a -->\nold\n<!-- end -->\n\n<!-- results: b -->\nkept\n<!-- end -->\n"
-)
+PAGE = "Text\n<!-- results: a -->\nold\n<!-- end -->\n<!-- results: b -->\nkept\n<!-- end -->\n"
 
 
 def texts(path):
