@@ -67,7 +67,9 @@ def both_methods_on(*encoders: str) -> Systems:
 
 
 STUDIES = {
-    "ceta": Study({"plain": PLAIN, "plain, tuned": TUNED, "CETA": CETA}, 5),
+    "ceta": Study(
+        {"plain": PLAIN, "plain, tuned": TUNED, "CETA": CETA, "CETA, no brake": {"brake": 0}}, 5
+    ),
     "hidden": Study({f"{name}, hidden": own | HIDDEN for name, own in PAIR.items()}, 3),
     "convolutions": Study(both_methods_on("cnn", "pcnn"), 3),
     "transformers": Study(both_methods_on("bert", "bert-bilstm"), 1),
@@ -81,8 +83,9 @@ STUDIES = {
     ),
     "beta": on_dev(
         {"plain": PLAIN}
-        | {f"β {beta}": {"beta": beta} for beta in (0, 4, 8, 16)}
-        | {"β 8, no ramp": {"ramp": 0}, "the paper's": {"beta": 2.1, "ascent": 1, "ramp": 0}}
+        | {f"β {beta}": {"beta": beta} for beta in (0, 2, 8, 16)}
+        | {"β 16, no brake": {"beta": 16, "brake": 0}}
+        | {"the paper's weights": {"beta": 2.1, "ascent": 1, "ramp": 0, "brake": 0}}
     ),
     "classifiers": on_dev({"1 (plain)": PLAIN} | {f"{n}": {"classifiers": n} for n in (2, 3, 4)}),
     "best": Study(LAPTOP_AND_BEST, 3, baseline="laptop"),

@@ -891,6 +891,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                   'ceta_nb/methods/ceta.py'),
                                       'ceta_nb.methods.ceta.Ceta.losses': ('api/methods/ceta.html#ceta.losses', 'ceta_nb/methods/ceta.py'),
                                       'ceta_nb.methods.ceta.Ceta.shape': ('api/methods/ceta.html#ceta.shape', 'ceta_nb/methods/ceta.py'),
+                                      'ceta_nb.methods.ceta.Ceta.strength': ( 'api/methods/ceta.html#ceta.strength',
+                                                                              'ceta_nb/methods/ceta.py'),
                                       'ceta_nb.methods.ceta._ScaleGradient': ( 'api/methods/ceta.html#_scalegradient',
                                                                                'ceta_nb/methods/ceta.py'),
                                       'ceta_nb.methods.ceta._ScaleGradient.backward': ( 'api/methods/ceta.html#_scalegradient.backward',

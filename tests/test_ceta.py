@@ -53,10 +53,10 @@ def set_up(demo, variant, settings):
     return network, batch, torch.tensor(corpus.label_ids), method
 
 
-def backward(network, batch, labels, method, done=1, phase=0):
+def backward(network, batch, labels, method, done=1, phase=0, ratio=1):
     network.zero_grad()
     z = network.encoder(batch)
-    step = Step(network.classifiers, done, phase)
+    step = Step(network.classifiers, done, phase, ratio)
     method.losses(z, network.classifiers(z), labels, step)["loss"].backward()
     return [torch.zeros_like(p) if p.grad is None else p.grad for p in network.parameters()]
 
@@ -86,6 +86,23 @@ def test_the_ramp_scales_beta(demo):
     ramped = backward(*set_up(demo, {}, {"beta": 4, "ramp": 0.5}), done=0.125)
     steady = backward(*set_up(demo, {}, {"beta": 1}))
     assert all(map(torch.equal, ramped, steady))
+
+
+@pytest.mark.parametrize(
+    ("ratio", "strength"), [(0.1, 0), (0.25, 0), (0.375, 0.5), (0.5, 1), (2, 1)]
+)
+def test_the_brake_scales_both_weights(demo, ratio, strength):
+    braked = backward(*set_up(demo, {}, {"beta": 4, "ascent": 1, "brake": 0.25}), ratio=ratio)
+    scaled = backward(*set_up(demo, {}, {"beta": 4 * strength, "ascent": strength, "brake": 0}))
+    assert all(torch.allclose(*pair, atol=1e-6) for pair in zip(braked, scaled, strict=True))
+
+
+def test_the_brake_prevents_a_collapse(demo):
+    harsh = {"epochs": 8, "beta": 30, "ascent": 2, "ramp": 0, "encoder": "pcnn"}
+    with pytest.warns(ceta.CetaWarning, match="collapsing"):
+        free = quick_fit(demo.train[:4000], brake=0, **harsh)
+    braked = quick_fit(demo.train[:4000], brake=0.25, **harsh)
+    assert braked.evaluate(demo.dev).recall > free.evaluate(demo.dev).recall + 0.1
 
 
 def test_alternating_steps_move_everything_then_the_classifiers_then_the_encoder(demo):

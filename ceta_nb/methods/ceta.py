@@ -44,6 +44,7 @@ class Ceta(LossMethod):
     classifiers: Annotated[int, "2 or more (method='ce' has one)", lambda count: count >= 2]
     discrepancy: Literal["total-variation", "l2", "transport", "sliced"]
     ramp: Share  # the share of training over which beta rises from zero
+    brake: Share  # the relation ratio at which the discrepancy is off; 0 never eases it
     update: Literal["one-step", "alternating"]
 
     def shape(self) -> tuple[int, int]:
@@ -58,13 +59,19 @@ class Ceta(LossMethod):
         pairs = list(combinations(logits.softmax(-1), 2))
         return torch.stack([DISCREPANCIES[self.discrepancy](*pair) for pair in pairs]).mean()
 
+    def strength(self, step: Step) -> Tensor | float:
+        """The weight s of the discrepancy, from 0 to 1."""
+        if not self.brake:
+            return 1
+        return (torch.as_tensor(step.relation_ratio) / self.brake - 1).clamp(0, 1)
+
     def losses(self, z: Tensor, logits: Tensor, labels: Tensor, step: Step) -> dict[str, Tensor]:
         beta = self.beta * (min(1, step.done / self.ramp) if self.ramp else 1)
         if self.update == "alternating":
             return self._alternate(z, logits, labels, step, beta)
         cross_entropy = summed_cross_entropy(logits, labels)  # lines 5 to 8
         discrepancy = self.disagreement(z, step, self.ascent, beta)  # lines 5 and 9 to 11
-        loss = cross_entropy + discrepancy
+        loss = cross_entropy + self.strength(step) * discrepancy
         return {"loss": loss, "cross_entropy": cross_entropy, "discrepancy": discrepancy}
 
     def _alternate(
@@ -75,6 +82,6 @@ class Ceta(LossMethod):
             return {"loss": cross_entropy, "cross_entropy": cross_entropy}
         if step.phase == 1:  # the classifiers part, while they still fit the labels
             fit = summed_cross_entropy(step.classifiers(z.detach()), labels)
-            return {"loss": fit + self.disagreement(z, step, self.ascent, 0)}
+            return {"loss": fit + self.strength(step) * self.disagreement(z, step, self.ascent, 0)}
         discrepancy = self.disagreement(z, step, 0, 1)  # the encoder reconciles them
-        return {"loss": beta * discrepancy, "discrepancy": discrepancy}
+        return {"loss": self.strength(step) * beta * discrepancy, "discrepancy": discrepancy}
