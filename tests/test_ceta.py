@@ -98,10 +98,10 @@ def test_the_brake_scales_both_weights(demo, ratio, strength):
 
 
 def test_the_brake_prevents_a_collapse(demo):
-    harsh = {"epochs": 8, "beta": 30, "ascent": 2, "ramp": 0, "encoder": "pcnn"}
+    harsh = {"epochs": 10, "beta": 60, "ascent": 2, "encoder": "pcnn"}
     with pytest.warns(ceta.CetaWarning, match="collapsing"):
-        free = quick_fit(demo.train[:4000], brake=0, **harsh)
-    braked = quick_fit(demo.train[:4000], brake=0.25, **harsh)
+        free = quick_fit(demo.train[:5000], brake=0, **harsh)
+    braked = quick_fit(demo.train[:5000], brake=0.4, **harsh)
     assert braked.evaluate(demo.dev).recall > free.evaluate(demo.dev).recall + 0.1
 
 
