@@ -140,8 +140,8 @@ def slide(panel, description, key):
 
 
 def redraws(panel, action):
-    """Do something, and wait for the widget's first picture to change."""
-    image = panel.locator("img").first
+    """Do something, and wait for the widget's last picture to change."""
+    image = panel.locator("img").last
     before = image.get_attribute("src")
     action()
     expect(image).not_to_have_attribute("src", before)
