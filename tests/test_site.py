@@ -230,14 +230,14 @@ def test_the_sidebar_has_every_lesson_in_order_and_each_shows_its_figures(page, 
         assert (
             page.locator("details:not([open]) > summary:text-is('Solution')").count() == solutions
         )
-        assert page.locator(".solution .cell-output:visible").count() == 0
+        assert page.locator(".answer .cell-output:visible").count() == 0
 
 
 @pytest.mark.site
 def test_opening_a_solution_shows_what_it_printed(page, built):
     serve(page, built)
     page.goto(f"{HOME}pages/lessons/02_distant_supervision.html")
-    solution = page.locator(".solution:has(.cell-output)").first
+    solution = page.locator(".answer:has(.cell-output)").first
     expect(solution.locator(".cell-output")).to_be_hidden()
     solution.locator("summary").click()
     expect(solution.locator(".cell-output")).to_be_visible()

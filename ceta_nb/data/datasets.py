@@ -128,7 +128,8 @@ def _semeval() -> Dataset:
 
 def _demo() -> Dataset:
     splits = {s: read(bundled("data/demo") / f"{s}.jsonl") for s in ("train", "dev", "test")}
-    return _aligned("demo", splits, synthetic=True)
+    named = {s: replace(corpus, sources=(f"demo/{s}.jsonl, line",)) for s, corpus in splits.items()}
+    return _aligned("demo", named, synthetic=True)
 
 
 _NAMED = {"demo": _demo, "nyt-10k": _nyt_10k, "semeval": _semeval}

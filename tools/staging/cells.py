@@ -80,7 +80,7 @@ def shown_code(cell: Cell) -> Cell | None:
         options.append("classes: exported")
         outputs = []  # the value of a module's last line is no example
     elif 'code-summary: "Solution"' in directives:
-        options.append("classes: solution")
+        options.append("classes: answer")  # Quarto takes "solution" for a proof
     if re.fullmatch(r"((import |from |if TYPE_CHECKING|[ )]).*\n*)+", code) and not any(
         option.startswith("code-fold") for option in options
     ):
