@@ -19,7 +19,7 @@ def percent(value: float, sign: str = "") -> str:
 
 
 def each_seed(values: pd.Series) -> str:
-    return " ".join(map(percent, values.dropna()))
+    return ", ".join(map(percent, values.dropna()))
 
 
 def table(rows: Rows, caption: str) -> str:

@@ -221,7 +221,7 @@ def test_the_sidebar_has_every_lesson_in_order_and_each_shows_its_figures(page, 
     lessons = sorted(ROOT.glob("nbs/lessons/*.ipynb"))
     addresses = [f"{HOME}pages/lessons/{path.stem}.html" for path in lessons]
     assert [link for link in links if "/lessons/" in link] == addresses != []
-    assert {f"{HOME}pages/results.html", f"{HOME}pages/api/index.html"} <= set(links)
+    assert {f"{HOME}pages/results.html", f"{HOME}pages/api/"} <= set(links)
     for path, address in zip(lessons, addresses, strict=True):
         page.goto(address)
         cells = nbformat.read(path, 4).cells

@@ -25,7 +25,7 @@ def stage(root: Path) -> Site:
         site.add_page(path, order=int(path.name[:2]))
     readme = (root / "README.md").read_text(encoding="utf-8")
     for path in site.manual:  # in the order of the README's table of them
-        site.add_page(path, order=readme.rfind(f"docs/{path.name}") + 1)
+        site.add_page(path, order=readme.find(f"(docs/{path.name}) |") + 1)
     add_reference(site)
     return site
 
