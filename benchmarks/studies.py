@@ -52,17 +52,18 @@ def on_dev(systems: Systems) -> Study:
 
 PLAIN, CETA, BEST = {"method": "ce"}, {"method": "ceta"}, {"preset": "best"}
 TUNED = PLAIN | {"learning_rate": 1.5e-3, "dropout": 0.5, "input_dropout": 0.3}
+STRONG = CETA | {"beta": 8, "ascent": 0.6}  # the word encoders' weights
 HIDDEN = {"hide_names": "always"}
 PAIR: Systems = {"plain": PLAIN, "CETA": CETA}
 LAPTOP_AND_BEST: Systems = {"laptop": CETA, "best": BEST}
 NGRAMS = PLAIN | {"encoder": "ngrams"}
 
 
-def both_methods_on(*encoders: str) -> Systems:
+def crossed(systems: Systems, *encoders: str) -> Systems:
     return {
         f"{name} / {encoder}": keywords | {"encoder": encoder}
         for encoder in encoders
-        for name, keywords in PAIR.items()
+        for name, keywords in systems.items()
     }
 
 
@@ -71,8 +72,8 @@ STUDIES = {
         {"plain": PLAIN, "plain, tuned": TUNED, "CETA": CETA, "CETA, no brake": {"brake": 0}}, 5
     ),
     "hidden": Study({f"{name}, hidden": own | HIDDEN for name, own in PAIR.items()}, 3),
-    "convolutions": Study(both_methods_on("cnn", "pcnn"), 3),
-    "transformers": Study(both_methods_on("bert", "bert-bilstm"), 1),
+    "convolutions": Study(crossed(PAIR, "cnn", "pcnn"), 3),
+    "transformers": Study(crossed(PAIR | {"CETA, β 8": STRONG}, "bert", "bert-bilstm"), 1),
     "parts": on_dev(
         {"plain": PLAIN, "ascent only": {"beta": 0}, "descent only": {"ascent": 0}, "CETA": CETA}
     ),
