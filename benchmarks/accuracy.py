@@ -13,21 +13,19 @@ from benchmarks import pages
 from benchmarks.studies import RESULTS, result
 from benchmarks.tables import TABLES
 from ceta_nb.errors import unknown
+from ceta_nb.plots.style import save_figure
 
 
 def main(names: Annotated[list[str] | None, typer.Argument(help="Default: all.")] = None) -> None:
     for name in names or []:
         if name not in TABLES:
             raise typer.BadParameter(str(unknown("table", name, TABLES)))
-    for name in names or TABLES:
-        table = TABLES[name]()
-        print(table)
-        for path in pages.sources():
-            pages.fill(path, {name: table})
-    if not names or "ceta" in names:
-        figure = result("ceta").plot().get_figure(root=True)
-        assert figure is not None
-        figure.savefig(RESULTS / "ceta.png", dpi=130, bbox_inches="tight")
+    tables = {name: TABLES[name]() for name in names or TABLES}
+    print(*tables.values(), sep="\n")
+    for path in pages.sources():
+        pages.fill(path, tables)
+    if "ceta" in tables:
+        save_figure(result("ceta").plot(), RESULTS / "ceta.png")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,5 @@
 """What the accuracy studies record about each trained model, beyond its F1."""
 
-from functools import cache
-
 import numpy as np
 
 import ceta_nb as ceta
@@ -11,8 +9,6 @@ from ceta_nb.adapting import find_correction
 from ceta_nb.data.corpus import Corpus
 from ceta_nb.metrics import Floats, precision_recall_f1, tally
 from ceta_nb.scorers.ensemble import Ensemble
-
-dataset = cache(ceta.load_dataset)
 
 
 def f1_of(scores: Floats, corpus: Corpus) -> float:
@@ -44,7 +40,7 @@ def member_scores(model: ceta.Model, test: Corpus) -> dict[str, float]:
 
 def on_nyt(model: ceta.Model) -> dict[str, float]:
     """Adaptation, ensemble members and noise detection, for a model of nyt-10k."""
-    data = dataset("nyt-10k")
+    data = label_noise.nyt()
     assert data.dev is not None and data.test is not None
     detection = label_noise.noise_scores(model, data) | label_noise.cleanlab_scores(model, data)
     return adapted_scores(model, data.dev, data.test) | member_scores(model, data.test) | detection

@@ -2,18 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import ceta_nb as ceta
+from benchmarks.label_noise import nyt
 from benchmarks.label_shift import shift_scores
-from benchmarks.measures import dataset, last_epoch, on_nyt
+from benchmarks.measures import last_epoch, on_nyt
 from ceta_nb.experiments.runs import Measure
 
 RESULTS = Path(__file__).parent / "results"
 Systems = dict[str, dict[str, Any]]
-nyt, semeval = partial(dataset, "nyt-10k"), partial(dataset, "semeval")
+
+
+@cache
+def semeval() -> ceta.Dataset:
+    return ceta.load_dataset("semeval")
 
 
 def noisy_semeval() -> ceta.Dataset:

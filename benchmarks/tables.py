@@ -9,13 +9,9 @@ from benchmarks import label_noise
 from benchmarks.label_shift import AFTER_TRAINING
 from benchmarks.studies import result
 from ceta_nb.adapting import HOWS
-from ceta_nb.experiments.reports import markdown_table
+from ceta_nb.experiments.reports import markdown_table, percent
 
 Rows = Iterable[Mapping[str, str]]
-
-
-def percent(value: float, sign: str = "") -> str:
-    return "" if pd.isna(value) else f"{100 * value:{sign}z.1f}".replace("-", "−")
 
 
 def each_seed(values: pd.Series) -> str:
@@ -76,14 +72,12 @@ def members() -> str:
     runs = runs_of("best", "best")
     names = [column.removeprefix("only ") for column in runs if column.startswith("only ")]
     rows = [
-        {"Member": name}
-        | {
-            title: show(runs[f"{how} {name}"])
-            for how, heading in (("only", "Alone"), ("without", "The other three"))
-            for title, show in (
-                (heading, lambda f1: percent(f1.mean())),
-                (f"{heading}, each seed", each_seed),
-            )
+        {
+            "Member": name,
+            "Alone": percent(runs[f"only {name}"].mean()),
+            "Alone, each seed": each_seed(runs[f"only {name}"]),
+            "The other three": percent(runs[f"without {name}"].mean()),
+            "The other three, each seed": each_seed(runs[f"without {name}"]),
         }
         for name in names
     ]

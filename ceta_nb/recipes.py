@@ -98,7 +98,7 @@ def _resolve_one(
     tags = [*tags, *lineage, encoder_name, *encoder_kind.tags]
     if str(keywords.get("hide_names", defaults["hide_names"])).lower() in ("always", "if-typed"):
         tags.append("hidden")
-    values: dict[str, Any] = dict(preset_values(preset, tags))
+    values: dict[str, Any] = preset_values(preset, tags)
     values |= implied | (vars(method) if isinstance(method, Method) else {}) | dict(keywords)
     training = TrainingSettings.pick(values)
     choose_precision(training.precision, choose_device(training.device))

@@ -19,7 +19,7 @@ import pandas as pd
 from ..data.datasets import Dataset
 from ..data.writing import write_table
 from ..errors import CetaError
-from .reports import latex_table, markdown_table
+from .reports import latex_table, markdown_table, percent
 from .runs import Run, Task
 from .statistics import interval, p_value, resample_mean_f1
 from .systems import System
@@ -73,21 +73,17 @@ def _system_rows(
     return pd.DataFrame(rows, pd.Index(groups, name="system"), _TABLE_COLUMNS + measures)
 
 # %% ../../nbs/api/experiments/comparison.ipynb #e69f1bf8
-def _percent(value: float, sign: str = "") -> str:
-    return "" if np.isnan(value) else f"{100 * value:{sign}z.1f}".replace("-", "−")
-
-
 def _cells(row: pd.Series, measures: Sequence[str]) -> dict[str, str]:
-    spread = "" if row["seeds"] == 1 else f" ± {_percent(row['f1_std'])}"
-    low, high = (_percent(row[bound], "+") for bound in ("difference_low", "difference_high"))
+    spread = "" if row["seeds"] == 1 else f" ± {percent(row['f1_std'])}"
+    low, high = (percent(row[bound], "+") for bound in ("difference_low", "difference_high"))
     is_baseline = row["baseline"] == row.name
     return {
         "System": str(row.name),
-        "P": _percent(row["precision"]),
-        "R": _percent(row["recall"]),
-        "F1": _percent(row["f1"]) + spread,
-        "95% interval": f"{_percent(row['f1_low'])} to {_percent(row['f1_high'])}",
-        "ΔF1": "baseline" if is_baseline else _percent(row["difference"], "+"),
+        "P": percent(row["precision"]),
+        "R": percent(row["recall"]),
+        "F1": percent(row["f1"]) + spread,
+        "95% interval": f"{percent(row['f1_low'])} to {percent(row['f1_high'])}",
+        "ΔF1": "baseline" if is_baseline else percent(row["difference"], "+"),
         "Δ interval": "" if is_baseline else f"{low} to {high}",
         "p": "" if is_baseline else f"{row['p_value']:.3f}",
         "Seconds": f"{row['seconds']:,.{int(row['seconds'] < 100)}f}",
