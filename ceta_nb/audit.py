@@ -68,7 +68,9 @@ def _held_out_opinions(corpus: Corpus, folds: int = 3, **given: Any) -> pd.DataF
             "trained model (model=, --model)."
         )
     parts = [
-        _opinions(corpus[rows], fit(corpus[rest], **keywords)).set_axis(rows)
+        _opinions(corpus[rows], fit(corpus[rest], **keywords | {"on_interrupt": "raise"})).set_axis(
+            rows
+        )
         for rows, rest in zip(held_out, others, strict=True)
     ]
     return pd.concat(parts).sort_index()

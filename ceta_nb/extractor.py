@@ -8,7 +8,8 @@ __all__ = ['FORMAT', 'VERSION', 'MANIFEST', 'SCORERS', 'Model', 'check_model_pat
 # %% ../nbs/api/extractor.ipynb #715d0eae
 import json
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -25,9 +26,11 @@ from .data.labels import in_terms_of, require_corpus
 from .data.markup import as_text, html_table
 from .errors import CetaError, CetaWarning, explained
 from .extraction import extract_tables
-from .files import check_writable, replacing
-from .hardware import choose_device, seeded
+from .files import check_writable, last_whole, replacing
+from .hardware import arithmetic, choose_device, seeded
+from .methods.job import Selector
 from .metrics import Floats, Scores, score
+from .processes import process_index
 from .scorers.adapted import Adapted
 from .scorers.base import Scorer, load_scorer, save_scorer
 from .scorers.ensemble import Ensemble
@@ -45,6 +48,8 @@ class Model:
     settings: dict[str, Any]  # every setting of the run, defaults included
     history: pd.DataFrame  # one row an epoch
     decisions: pd.DataFrame  # training rows that the method dropped or relabelled
+    selector: Selector | None = None  # a selecting method's judge of labelled rows; not saved
+    arithmetic: Callable[[], AbstractContextManager[Any]] = nullcontext  # `load`'s precision
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -72,7 +77,8 @@ class Model:
         if not len(require_corpus(corpus, "corpus")):
             return np.empty((0, len(self.labels)))
         _warn_of_types(corpus, self.types)
-        return self.scorer.log_probabilities(corpus)
+        with self.arithmetic():
+            return self.scorer.log_probabilities(corpus)
 
     def predict_proba(self, corpus: Corpus) -> pd.DataFrame:
         """One row for each input row, and one column of probabilities for each label."""
@@ -106,7 +112,8 @@ class Model:
         """The features z that the classifier reads, one row for each input row."""
         if not len(require_corpus(corpus, "corpus")):
             raise CetaError("The corpus has no rows.")
-        return self.scorer.features(corpus)
+        with self.arithmetic():
+            return self.scorer.features(corpus)
 
     def evaluate(self, corpus: Corpus) -> Scores:
         """Micro precision, recall and F1 on a labelled corpus, without the negative label."""
@@ -128,7 +135,12 @@ class Model:
         return replace(self, scorer=scorer, settings=settings)
 
     def save(self, path: str | Path) -> None:
-        """Write a self-contained folder. It may replace an earlier model, but nothing else."""
+        """Write a self-contained folder. It may replace an earlier model, but nothing else.
+
+        Of several processes that trained together, only the first writes.
+        """
+        if process_index():
+            return
         check_model_path(path)
         manifest = {
             "format": FORMAT,
@@ -176,9 +188,13 @@ def check_model_path(path: str | Path) -> None:
         )
 
 
-def load(path: str | Path, device: str = "auto") -> Model:
-    """Open a folder that `Model.save` wrote, on "auto", "cpu", "cuda" or "mps"."""
-    folder, place = Path(path).expanduser(), choose_device(device)
+def load(path: str | Path, device: str = "auto", precision: str = "fp32") -> Model:
+    """Open a folder that `Model.save` wrote, on "auto", "cpu", "cuda" or "mps".
+
+    With `precision` "bf16", "fp16" or "auto" it predicts faster, to about two decimal places.
+    """
+    folder, place = last_whole(path), choose_device(device)
+    context = arithmetic(precision, place)
     if not (folder / MANIFEST).is_file():
         raise CetaError(f"{path} is not a model folder: it has no {MANIFEST}.")
     with explained(f"The model in {path} is damaged", Exception), seeded(0):
@@ -198,4 +214,5 @@ def load(path: str | Path, device: str = "auto") -> Model:
             settings=manifest["settings"],
             history=pd.DataFrame(manifest["history"]),
             decisions=pd.DataFrame(manifest["decisions"]),
+            arithmetic=context,
         )

@@ -6,24 +6,34 @@
 __all__ = ['Seed', 'fit']
 
 # %% ../nbs/api/fitting.ipynb #c1f62d7b
+import json
+import sys
+import warnings
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from .data.corpus import Corpus
+from .data.corpus import Corpus, fingerprint
 from .data.labels import in_terms_of, require_labelled
 from .data.sampling import RowSampler
-from .errors import CetaError
+from .encoders.base import Encoder
+from .errors import CetaError, CetaWarning
 from .extractor import Model
+from .files import check_writable
 from .hardware import seeded
-from .methods.base import Fitted, Job
-from .recipes import EncoderChoice, MethodChoice, Recipe, resolve
+from .loop.checkpoints import Checkpoint
+from .loop.optimising import TrainingSettings, start_accelerator
+from .methods.job import Fitted, Job, Stages
+from .processes import by_first, process_count
+from .recipes import EncoderChoice, MethodChoice, Recipe, helper_recipe, resolve
 from .scorers.ensemble import Ensemble
-from .settings import checked
-from .training import OnEpoch
+from .settings import Count, checked
+from .training import Interrupted, OnEpoch
 
 # %% ../nbs/api/fitting.ipynb #1f044d45
 Seed = Annotated[int, "a whole number from 0 to 4294967295", lambda seed: 0 <= seed < 2**32]
@@ -47,22 +57,68 @@ def _checked_dev(train: Corpus, dev: Corpus | None) -> Corpus | None:
         )
     return dev
 
+# %% ../nbs/api/fitting.ipynb #ed7a04b7
+def _check_run(recipe: Recipe, dev: Corpus | None) -> None:
+    """Join any other processes, and refuse what cannot run."""
+    start_accelerator(recipe.training)
+    for part in recipe.parts:
+        if part.describe().get("schedule") == "plateau" and dev is None:
+            raise CetaError(
+                "schedule='plateau' follows the loss on dev. Give a dev corpus, which may be a "
+                "tenth of the training sentences, or choose schedule='linear'."
+            )
+        if process_count() > 1 and (reason := part.method.why_not_split()):
+            raise CetaError(
+                f"{part.names['method']} cannot run in several processes: {reason}. "
+                "Start it without a launcher."
+            )
+
+
+def _checkpoints(
+    folder: str | Path | None, every: int, recipe: Recipe, seed: int, *corpora: Corpus | None
+) -> Callable[[str, int], Checkpoint | None]:
+    """From a member's name and a stage's number to its checkpoint."""
+    if folder is None:
+        return lambda member, stage: None
+    place, every = (
+        Path(checked("checkpoint", folder, str)).expanduser(),
+        checked("checkpoint_steps", every, Count),
+    )
+    by_first(lambda: check_writable(place / "stage"))
+    run = {"data": fingerprint(*corpora), "seed": seed} | recipe.identity()
+    run = json.loads(json.dumps(run, default=repr))
+    return lambda member, stage: Checkpoint(place / f"{member}-{stage}.pt", run, every)
+
 # %% ../nbs/api/fitting.ipynb #d0a93307
-def _fit_one(
+def _parts(
     recipe: Recipe,
+    keywords: Mapping[str, Any],
     train: Corpus,
-    dev: Corpus | None,
-    seed: int,
-    progress: bool,
-    on_epoch: OnEpoch | None,
-) -> Fitted:
+    name: str | None,
+    own: Mapping[str, Any],
+) -> tuple[Callable[[], Encoder], TrainingSettings]:
+    recipe = helper_recipe(recipe, keywords, name, own)
     settings = recipe.encoder_settings
     if settings.hide_names == "if-typed":
         settings = replace(settings, hide_names="always" if train.types else "never")
-    new_encoder = partial(recipe.encoder.create, settings, train)
-    with seeded(seed):
-        job = Job(train, dev, new_encoder, recipe.training, seed, progress, on_epoch)
-        return recipe.method.fit(job)
+    return partial(recipe.encoder.create, settings, train), recipe.training
+
+
+def _model(recipe: Recipe, done: dict[str, Fitted], train: Corpus, seed: int) -> Model:
+    fitted = _together(done) if recipe.members else next(iter(done.values()))
+    counts = fitted.label_counts
+    if counts is None:
+        counts = RowSampler(train, recipe.training.one_label, recipe.training.pair_limit).counts
+    return Model(
+        scorer=fitted.scorer,
+        label_counts=dict(zip(train.labels, counts.tolist(), strict=True)),
+        negative=train.negative,
+        types=train.types,
+        settings=recipe.describe() | {"seed": seed},
+        history=fitted.history,
+        decisions=fitted.decisions,
+        selector=fitted.selector,
+    )
 
 
 def _together(members: dict[str, Fitted]) -> Fitted:
@@ -74,7 +130,18 @@ def _together(members: dict[str, Fitted]) -> Fitted:
         Ensemble({name: fitted.scorer for name, fitted in members.items()}),
         history.reset_index("member").reset_index(drop=True),
         decisions.drop_duplicates(ignore_index=True),
+        next(iter(members.values())).label_counts,
     )
+
+# %% ../nbs/api/fitting.ipynb #eb6dd7e7
+def _after_interrupt(model: Model, on_interrupt: str) -> Model:
+    model = replace(model, settings=model.settings | {"interrupted": True})
+    if on_interrupt == "raise" or (on_interrupt == "auto" and "ipykernel" not in sys.modules):
+        raise Interrupted(model) from None
+    warnings.warn(
+        "Training was interrupted. This is its best model so far.", CetaWarning, stacklevel=3
+    )
+    return model
 
 # %% ../nbs/api/fitting.ipynb #12fb9692
 def fit(
@@ -87,27 +154,30 @@ def fit(
     seed: int = 0,
     progress: bool = True,  # show a progress bar
     on_epoch: OnEpoch | None = None,  # called after each epoch with the history so far
+    checkpoint: str | Path | None = None,  # a folder to save progress in, and to resume from
+    checkpoint_steps: int = 500,  # updates between saves; each epoch's end is saved too
+    on_interrupt: str = "auto",  # "keep" returns the best model so far; "auto" does in Jupyter
     **settings: Any,  # any value of the preset, such as epochs=, beta= or vectors=
 ) -> Model:
     """Train a relation classifier."""
     recipe, seed = resolve(preset, method, encoder, settings), checked("seed", seed, Seed)
+    on_interrupt = checked("on_interrupt", on_interrupt, Literal["auto", "keep", "raise"])
     dev = _checked_dev(train, dev)
-    if recipe.members:
-        seeds = np.random.SeedSequence(seed).generate_state(len(recipe.members)).tolist()
-        members = {
-            name: _fit_one(member, train, dev, own_seed, progress, on_epoch)
-            for (name, member), own_seed in zip(recipe.members.items(), seeds, strict=True)
-        }
-        fitted = _together(members)
-    else:
-        fitted = _fit_one(recipe, train, dev, seed, progress, on_epoch)
-    sampler = RowSampler(train, recipe.training.one_label, recipe.training.pair_limit)
-    return Model(
-        scorer=fitted.scorer,
-        label_counts=dict(zip(train.labels, sampler.counts.tolist(), strict=True)),
-        negative=train.negative,
-        types=train.types,
-        settings=recipe.describe() | {"seed": seed},
-        history=fitted.history,
-        decisions=fitted.decisions,
-    )
+    _check_run(recipe, dev)
+    checkpoints = _checkpoints(checkpoint, checkpoint_steps, recipe, seed, train, dev)
+    seeds = np.random.SeedSequence(seed).generate_state(len(recipe.members)).tolist() or [seed]
+    done: dict[str, Fitted] = {}
+    for name, part, own_seed in zip(recipe.members or ["stage"], recipe.parts, seeds, strict=True):
+        parts, stages = partial(_parts, part, settings, train), Stages(partial(checkpoints, name))
+        job = Job(train, dev, *parts(None, {}), own_seed, progress, on_epoch, stages, parts)
+        try:
+            with seeded(own_seed):
+                done[name] = part.method.fit(job)
+        except KeyboardInterrupt as stop:
+            reached = getattr(stop, "kept", None)
+            if reached := reached if isinstance(reached, Fitted) else stages.best:
+                done[name] = reached
+            if not done:
+                raise
+            return _after_interrupt(_model(recipe, done, train, seed), on_interrupt)
+    return _model(recipe, done, train, seed)

@@ -80,6 +80,15 @@ class Encoder(nn.Module, ABC):
     def forward(self, batch: Batch) -> Tensor:
         return nn.functional.dropout(self.encode(batch), self.settings.dropout, self.training)
 
+    @classmethod
+    def attends(cls, settings: EncoderSettings) -> bool:
+        """Whether, with these settings, z is a weighted mean over tokens and `attend` works."""
+        return getattr(settings, "attention", False)
+
+    def attend(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """z before dropout, and the log of each token's weight in it, shape (N, T)."""
+        raise NotImplementedError
+
     def own_rates(self) -> dict[nn.Parameter, float]:
         """Parameters that learn at a rate of their own, such as pretrained ones."""
         return {}

@@ -13,6 +13,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional as F
 
+from .attention import AttentionSettings, TokenAttention
 from .batches import Batch
 from .bilstm import TwoWayLstm
 from .transformer import Transformer, TransformerSettings
@@ -20,7 +21,7 @@ from .words import PairInput, PairSettings
 
 # %% ../../nbs/api/encoders/bert_bilstm.ipynb #397f2b09
 @dataclass(frozen=True, kw_only=True)
-class BertBiLstmSettings(TransformerSettings, PairSettings):
+class BertBiLstmSettings(TransformerSettings, PairSettings, AttentionSettings):
     """The settings of both halves."""
 
 
@@ -36,9 +37,19 @@ class BertBiLstm(Transformer):
         super().__init__(settings, tokenizer, types, model)
         self.pair = PairInput(model.config.hidden_size, len(types), settings)
         self.lstm = TwoWayLstm(self.pair.size, settings.hidden_size)
-        self.size = 4 * settings.hidden_size
+        self.size = (2 if settings.attention else 4) * settings.hidden_size
+        if settings.attention:
+            self.attention = TokenAttention(self.size)
 
-    def encode(self, batch: Batch) -> Tensor:
+    def _row_states(self, batch: Batch) -> Tensor:
         states = self.states(batch)
         copies = F.embedding(batch.sequence, states.flatten(1)).unflatten(1, states.shape[1:])
-        return batch.pool(self.lstm(self.pair(copies, batch), batch.mask[batch.sequence]))
+        return self.lstm(self.pair(copies, batch), batch.mask[batch.sequence])
+
+    def attend(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        return self.attention(self._row_states(batch), batch.mask[batch.sequence])
+
+    def encode(self, batch: Batch) -> Tensor:
+        if self.attends(self.settings):
+            return self.attend(batch)[0]
+        return batch.pool(self._row_states(batch))

@@ -11,6 +11,8 @@ from .bert_bilstm import BertBiLstm
 from .bilstm import BiLstm
 from .cnn import Cnn, Pcnn
 from .ngrams import Ngrams
+from .pa_lstm import PaLstm
+from .stacked import BiGru, BiLstm2
 from .transformer import Transformer
 
 # %% ../../nbs/api/encoders/names.ipynb #10637683
@@ -21,4 +23,7 @@ ENCODERS: dict[str, type[Encoder]] = {
     "bert": Transformer,
     "bert-bilstm": BertBiLstm,
     "ngrams": Ngrams,
+    "bilstm2": BiLstm2,
+    "bigru": BiGru,
+    "pa-lstm": PaLstm,
 }

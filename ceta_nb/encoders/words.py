@@ -46,13 +46,16 @@ class PairInput(nn.Module):
         self.types = nn.Embedding(types + 1, settings.type_size, padding_idx=0)
         self.dropout = nn.Dropout(settings.input_dropout)
 
-    def forward(self, vectors: Tensor, batch: Batch) -> Tensor:
-        """Each row's token vectors (N, T, width), as (N, T, `size`)."""
+    def embeddings(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """For each token, those of its two distances and that of its entity's type."""
         offsets = batch.offsets().clamp(-self.FARTHEST, self.FARTHEST)
         table = torch.arange(2, device=offsets.device)  # even rows for the head, odd for the tail
         positions = self.positions(2 * (offsets + self.FARTHEST) + table).flatten(2)
-        types = (offsets == 0).to(positions.dtype) @ self.types(batch.types)
-        return self.dropout(torch.cat([vectors, positions, types], dim=-1))
+        return positions, (offsets == 0).to(positions.dtype) @ self.types(batch.types)
+
+    def forward(self, vectors: Tensor, batch: Batch) -> Tensor:
+        """Each row's token vectors (N, T, width), as (N, T, `size`)."""
+        return self.dropout(torch.cat([vectors, *self.embeddings(batch)], dim=-1))
 
 # %% ../../nbs/api/encoders/words.ipynb #90ddd660
 @dataclass(frozen=True, kw_only=True)

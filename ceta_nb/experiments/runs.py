@@ -6,8 +6,6 @@
 __all__ = ['Measure', 'Task', 'Run', 'train_run']
 
 # %% ../../nbs/api/experiments/runs.ipynb #37d2191d
-import hashlib
-import json
 import time
 import warnings
 from collections.abc import Callable, Mapping
@@ -15,7 +13,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, Self
 
-from ..data.corpus import Corpus, Ints
+from ..data.corpus import Corpus, Ints, fingerprint
 from ..data.datasets import Dataset
 from ..data.labels import in_terms_of, require_labelled
 from ..errors import CetaError, CetaWarning, explained
@@ -60,14 +58,7 @@ class Task:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of every text, mention, row and label."""
-        digest = hashlib.sha256()
-        for corpus in (self.train, self.dev, self.scored):
-            if corpus is not None:
-                names = [len(corpus), corpus.labels, corpus.types, corpus.negative, *corpus.texts]
-                digest.update(json.dumps(names).encode())
-                for numbers in (corpus.mentions, corpus.pairs, corpus.label_ids):
-                    digest.update(numbers.astype("<i8").tobytes())
-        return digest.hexdigest()[:32]
+        return fingerprint(self.train, self.dev, self.scored)
 
 # %% ../../nbs/api/experiments/runs.ipynb #73e0312f
 Measure = Callable[[Model], Mapping[str, float]]
@@ -113,7 +104,14 @@ def train_run(
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", CetaWarning)
         began = time.perf_counter()
-        model = fit(task.train, task.dev, seed=seed, progress=progress, **system.keywords)
+        model = fit(
+            task.train,
+            task.dev,
+            seed=seed,
+            progress=progress,
+            on_interrupt="raise",
+            **system.keywords,
+        )
         seconds = time.perf_counter() - began
         predictions, (precision, recall, f1) = _predict(model, task.scored)
         dev_f1 = None if task.dev is None else _predict(model, task.dev)[1][2]

@@ -37,9 +37,7 @@ def _own_source(kind: type) -> list[str]:
 
 def run_path(folder: str | Path, task: Task, recipe: Recipe, seed: int) -> Path:
     """Where this run is kept."""
-    settings = recipe.describe()
-    for incidental in ("device", "precision", "preset"):
-        del settings[incidental]
+    settings = recipe.identity()
     source = _own_source(type(recipe.method)) + _own_source(recipe.encoder)
     key = json.dumps([task.fingerprint, settings, source], sort_keys=True, default=repr)
     digest = hashlib.sha256(key.encode()).hexdigest()[:16]

@@ -15,8 +15,9 @@ from torch import Tensor
 
 from .base import LossMethod, Step
 from .discrepancy import DISCREPANCIES
+from .partial_label import Form, partial_label_loss
 from .plain import summed_cross_entropy
-from ..settings import Share, Weight
+from ..settings import Share, Weight, optional
 
 # %% ../../nbs/api/methods/ceta.ipynb #1b362303
 class _ScaleGradient(torch.autograd.Function):
@@ -46,9 +47,24 @@ class Ceta(LossMethod):
     ramp: Share  # the share of training over which beta rises from zero
     brake: Share  # the relation ratio at which the discrepancy is off; 0 never eases it
     update: Literal["one-step", "alternating"]
+    partial: Form | None = optional(None)  # the partial-label loss, in place of cross-entropy
 
     def shape(self) -> tuple[int, int]:
         return self.classifiers, 1 if self.update == "one-step" else 3
+
+    def wants_candidates(self) -> bool:
+        return self.partial is not None
+
+    def why_not_split(self) -> str | None:
+        if self.discrepancy in ("transport", "sliced"):
+            return f"the {self.discrepancy} discrepancy compares whole batches"
+        return None
+
+    def misfit(self, logits: Tensor, labels: Tensor, step: Step) -> Tensor:
+        """L_cce, or the partial-label loss in its place."""
+        if self.partial is None or step.candidates is None:
+            return summed_cross_entropy(logits, labels)
+        return partial_label_loss(logits, step.candidates, self.partial)
 
     def disagreement(self, z: Tensor, step: Step, ascent: float, beta: float) -> Tensor:
         """L_wd, wired so that descending it carries out lines 9 to 11."""
@@ -69,7 +85,7 @@ class Ceta(LossMethod):
         beta = self.beta * (min(1, step.done / self.ramp) if self.ramp else 1)
         if self.update == "alternating":
             return self._alternate(z, logits, labels, step, beta)
-        cross_entropy = summed_cross_entropy(logits, labels)  # lines 5 to 8
+        cross_entropy = self.misfit(logits, labels, step)  # lines 5 to 8
         discrepancy = self.disagreement(z, step, self.ascent, beta)  # lines 5 and 9 to 11
         loss = cross_entropy + self.strength(step) * discrepancy
         return {"loss": loss, "cross_entropy": cross_entropy, "discrepancy": discrepancy}
@@ -78,10 +94,10 @@ class Ceta(LossMethod):
         self, z: Tensor, logits: Tensor, labels: Tensor, step: Step, beta: float
     ) -> dict[str, Tensor]:
         if step.phase == 0:  # everything fits the labels
-            cross_entropy = summed_cross_entropy(logits, labels)
+            cross_entropy = self.misfit(logits, labels, step)
             return {"loss": cross_entropy, "cross_entropy": cross_entropy}
         if step.phase == 1:  # the classifiers part, while they still fit the labels
-            fit = summed_cross_entropy(step.classifiers(z.detach()), labels)
+            fit = self.misfit(step.classifiers(z.detach()), labels, step)
             return {"loss": fit + self.strength(step) * self.disagreement(z, step, self.ascent, 0)}
         discrepancy = self.disagreement(z, step, 0, 1)  # the encoder reconciles them
         return {"loss": self.strength(step) * beta * discrepancy, "discrepancy": discrepancy}

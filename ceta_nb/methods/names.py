@@ -6,12 +6,36 @@
 __all__ = ['METHODS']
 
 # %% ../../nbs/api/methods/names.ipynb #66e0cdb3
+from .arnor import Arnor
+from .att import Att
 from .base import Method
 from .ceta import Ceta
+from .co_regularization import CoRegularization
+from .co_teaching import CoTeaching
+from .dsgan import Dsgan
+from .gce import Gce
+from .partial_label import PartialLabel
 from .plain import Plain
+from .ra_bag_att import RaBagAtt
+from .rl1 import Rl1
+from .rl2 import Rl2
+from .sce import Sce
+from .sent import Sent
 
 # %% ../../nbs/api/methods/names.ipynb #b6054f71
 METHODS: dict[str, type[Method]] = {
     "ce": Plain,
     "ceta": Ceta,
+    "partial-label": PartialLabel,
+    "att": Att,
+    "ra-bag-att": RaBagAtt,
+    "rl1": Rl1,
+    "rl2": Rl2,
+    "dsgan": Dsgan,
+    "arnor": Arnor,
+    "sent": Sent,
+    "co-regularization": CoRegularization,
+    "co-teaching": CoTeaching,
+    "gce": Gce,
+    "sce": Sce,
 }

@@ -18,13 +18,14 @@ from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
-from ..data.corpus import Corpus
+from ..data.corpus import Corpus, Ints
 from ..encoders.base import Encoder
-from ..encoders.batches import Examples
+from ..encoders.batches import Batch, Examples
 from ..encoders.names import ENCODERS
 from ..errors import CetaError, unknown
 from ..hardware import full_precision
 from ..metrics import Floats
+from ..processes import gathered, process_count, process_index
 from .base import Load, Scorer
 
 # %% ../../nbs/api/scorers/network.ipynb #e6d8a0a0
@@ -72,26 +73,45 @@ class Network(nn.Module, Scorer):
         return self.classifiers.weights[0].device
 
     @torch.no_grad()
-    def _outputs(self, examples: Examples, read: Callable[[Tensor], Tensor]) -> Tensor:
-        """`read(z)` for every example, shape (views, N, ...)."""
+    def read_rows(
+        self,
+        examples: Examples,
+        reading: Callable[[Batch], Tensor],
+        rows: Ints | None = None,  # all by default
+        together: bool = False,  # every process is making this call, and each reads its own share
+    ) -> Tensor:
+        """`reading(batch)` for each row in each view, shape (views, N, ...), on the host."""
         self.eval()
-        batches = examples.in_order(8192 if self.device.type == "cpu" else 65536)
+        rows = np.arange(examples.rows) if rows is None else rows
+        chosen = (rows + examples.rows * np.arange(examples.views)[:, None]).ravel()
+        batches = examples.in_order(4096 if self.device.type == "cpu" else 65536, chosen)
+        first, stride = (process_index(), process_count()) if together else (0, 1)
         with full_precision():
-            outputs = torch.cat(
-                [read(self.encoder(examples.batch(rows))) for rows in batches]
-            ).cpu()
-        return outputs[np.concatenate(batches).argsort()].unflatten(0, (examples.views, -1))
+            own = [reading(examples.batch(chosen[batch])) for batch in batches[first::stride]]
+        own = [torch.cat(own).float().cpu()] if own else []
+        outputs = (
+            torch.cat([each for part in gathered(own) for each in part]) if together else own[0]
+        )
+        order = np.concatenate([batch for turn in range(stride) for batch in batches[turn::stride]])
+        return outputs[order.argsort()].unflatten(0, (examples.views, -1))
 
-    def score_examples(self, examples: Examples) -> Floats:
-        """Log-probabilities for a corpus that is already tensorised."""
-        views = self._outputs(examples, lambda z: self.classifiers(z)[-1].log_softmax(-1))
-        return views.logsumexp(0).log_softmax(-1).numpy()
+    def score_examples(
+        self, examples: Examples, rows: Ints | None = None, together: bool = False
+    ) -> Floats:
+        """Log-probabilities for a corpus that is already tensorised, or for some of its rows."""
+
+        def scores(batch: Batch) -> Tensor:
+            return self.classifiers(self.encoder(batch))[-1].log_softmax(-1)
+
+        return self.read_rows(examples, scores, rows, together).logsumexp(0).log_softmax(-1).numpy()
 
     def log_probabilities(self, corpus: Corpus) -> Floats:
         return self.score_examples(self.encoder.prepare(corpus, self.device))
 
     def features(self, corpus: Corpus) -> Floats:
-        return self._outputs(self.encoder.prepare(corpus, self.device), lambda z: z).mean(0).numpy()
+        return (
+            self.read_rows(self.encoder.prepare(corpus, self.device), self.encoder).mean(0).numpy()
+        )
 
     def write(self, folder: Path) -> dict[str, Any]:
         names = {kind: name for name, kind in ENCODERS.items()}
