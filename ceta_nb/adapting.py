@@ -35,6 +35,11 @@ def _checked_how(how: str, negative: str | None, settings: Mapping[str, Any]) ->
             f"{name} turns unsure predictions into the negative label, and this model has none. "
             "Use learned or ba-set."
         )
+    if name in ("ba-set", "ba-fix", "em") and settings.get("method") == "cotype-rm":
+        raise CetaError(
+            f"{name} corrects probabilities, and CoType-RM has only cosines. Use a threshold, or "
+            "learned."
+        )
     if name == "ba-fix" and not settings.get("fixed_bias"):
         raise CetaError(
             "ba-fix needs a model whose bias was frozen in training. Train one with "

@@ -34,7 +34,9 @@ from .processes import process_index
 from .scorers.adapted import Adapted
 from .scorers.base import Scorer, load_scorer, save_scorer
 from .scorers.ensemble import Ensemble
+from .scorers.lexical import Cosines, Margins, top_features
 from .scorers.network import Network
+from .settings import Count, checked
 
 # %% ../nbs/api/extractor.ipynb #7dcf90ec
 @dataclass(frozen=True, eq=False, repr=False)
@@ -115,6 +117,10 @@ class Model:
         with self.arithmetic():
             return self.scorer.features(corpus)
 
+    def top_features(self, count: int = 10) -> pd.DataFrame:
+        """For a feature model, each label's most telling: `label`, `kind`, `feature`, `weight`."""
+        return top_features(self.scorer, self.label_counts, checked("count", count, Count))
+
     def evaluate(self, corpus: Corpus) -> Scores:
         """Micro precision, recall and F1 on a labelled corpus, without the negative label."""
         corpus = in_terms_of(corpus, self.labels, self.negative, "corpus to score")
@@ -173,7 +179,7 @@ def _warn_of_types(corpus: Corpus, known: tuple[str, ...]) -> None:
 
 # %% ../nbs/api/extractor.ipynb #53b70197
 FORMAT, VERSION, MANIFEST = "ceta_nb.model", 1, "model.json"
-SCORERS: tuple[type[Scorer], ...] = (Network, Ensemble, Adapted)
+SCORERS: tuple[type[Scorer], ...] = (Network, Ensemble, Adapted, Margins, Cosines)
 
 
 def check_model_path(path: str | Path) -> None:

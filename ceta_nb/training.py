@@ -15,15 +15,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from .loop.checkpoints import Checkpoint
-from .loop.objective import Objective
-from .loop.optimising import Stepper, TrainingSettings, plateau_scale, rate_factor
-from .processes import add_across, copy_from_first, process_count, process_index
 from torch import Tensor
 from tqdm.auto import tqdm
 
 from .errors import CetaError
 from .hardware import random_state, set_random_state
+from .loop.checkpoints import Checkpoint
+from .loop.objective import Objective
+from .loop.optimising import Stepper, TrainingSettings, plateau_scale, rate_factor
+from .processes import add_across, copy_from_first, process_count, process_index
 
 # %% ../nbs/api/training.ipynb #13524bc8
 MAX_EPOCHS = 40
@@ -125,6 +125,7 @@ class Run:
     def finish(self) -> pd.DataFrame:
         """Go back to the best epoch, if any was scored, and give the history."""
         at = self.at
+        self.stepper.close()
         if at.best_weights is not None:
             self.objective.load_state_dict(at.best_weights)
         at.best_weights, at.finished = None, True

@@ -57,7 +57,7 @@ class Examples:
         self.lengths = np.concatenate([view.lengths for view in views])
         spans = np.concatenate([view.spans for view in views])
         self._widths = (spans[..., 1] - spans[..., 0]).max(1)
-        self._ids = self.send(np.concatenate([view.ids for view in views]))
+        self.ids = self.send(np.concatenate([view.ids for view in views]))
         self._lengths = self.send(self.lengths)
         self._starts = self._lengths.cumsum(0) - self._lengths
         self._spans = self.send(spans)
@@ -74,7 +74,7 @@ class Examples:
         chosen, sequence, used = indices.split([len(examples), len(examples), len(distinct)])
         position = torch.arange(int(self.lengths[distinct].max()), device=self.device)
         mask = position < self._lengths[used, None]
-        tokens = self._ids[(self._starts[used, None] + position) * mask] * mask
+        tokens = self.ids[(self._starts[used, None] + position) * mask] * mask
         spans, types, widest = (
             self._spans[chosen],
             self._types[chosen],

@@ -10,6 +10,7 @@ from .base import Encoder
 from .bert_bilstm import BertBiLstm
 from .bilstm import BiLstm
 from .cnn import Cnn, Pcnn
+from .features import Features
 from .ngrams import Ngrams
 from .pa_lstm import PaLstm
 from .stacked import BiGru, BiLstm2
@@ -26,4 +27,5 @@ ENCODERS: dict[str, type[Encoder]] = {
     "bilstm2": BiLstm2,
     "bigru": BiGru,
     "pa-lstm": PaLstm,
+    "features": Features,
 }

@@ -18,6 +18,7 @@ from torch import Tensor, nn
 from ..data.corpus import Corpus, Ints
 from .base import Encoder, EncoderSettings
 from .batches import Batch
+from .bert_pass import has_lean_pass, lean_pass
 from .pretrained import load_pretrained
 from .tokens import Sequences, lay_out
 from ..errors import CetaError
@@ -94,18 +95,26 @@ class Transformer(Encoder):
             with_markers(laid, self.vocabulary) if settings.markers else laid, prefix, suffix
         )
 
-    def states(self, batch: Batch) -> Tensor:
-        """The last layer's state at each token, (S, T, H)."""
+    def _inputs(self, batch: Batch) -> dict[str, Tensor]:
         if not self.settings.markers:
-            return self.body(input_ids=batch.tokens, attention_mask=batch.mask).last_hidden_state
+            return {"input_ids": batch.tokens}
         is_word = batch.tokens < self.vocabulary
         words = self.body.get_input_embeddings()(batch.tokens * is_word)
         markers = self.markers((batch.tokens - self.vocabulary).clamp(min=0))
-        inputs = words.where(is_word[..., None], markers)
-        return self.body(inputs_embeds=inputs, attention_mask=batch.mask).last_hidden_state
+        return {"inputs_embeds": words.where(is_word[..., None], markers)}
+
+    def states(self, batch: Batch, wanted: Tensor | None = None) -> Tensor:
+        """The last layer's state at each token, (S, T, H), or at least at these flat positions."""
+        if not has_lean_pass(self.config):
+            return self.body(**self._inputs(batch), attention_mask=batch.mask).last_hidden_state
+        return lean_pass(self.body, self.body.embeddings(**self._inputs(batch)), batch.mask, wanted)
 
     def encode(self, batch: Batch) -> Tensor:
-        return batch.pool(self.states(batch), batch.sequence)
+        wanted = None
+        if batch.tokens.is_cpu:  # on a GPU, counting them would mean a wait
+            row, position = (batch.offsets() == 0).any(-1).nonzero().T
+            wanted = (batch.sequence[row] * batch.tokens.shape[1] + position).unique()
+        return batch.pool(self.states(batch, wanted), batch.sequence)
 
     def own_rates(self) -> dict[nn.Parameter, float]:
         return dict.fromkeys(self.body.parameters(), self.settings.pretrained_rate)

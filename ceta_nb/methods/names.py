@@ -12,11 +12,14 @@ from .base import Method
 from .ceta import Ceta
 from .co_regularization import CoRegularization
 from .co_teaching import CoTeaching
+from .cotype_rm import CoTypeRm
 from .dsgan import Dsgan
 from .gce import Gce
+from .logistic import Logistic
 from .partial_label import PartialLabel
 from .plain import Plain
 from .ra_bag_att import RaBagAtt
+from .rehession import ReHession
 from .rl1 import Rl1
 from .rl2 import Rl2
 from .sce import Sce
@@ -38,4 +41,7 @@ METHODS: dict[str, type[Method]] = {
     "co-teaching": CoTeaching,
     "gce": Gce,
     "sce": Sce,
+    "logistic": Logistic,
+    "rehession": ReHession,
+    "cotype-rm": CoTypeRm,
 }

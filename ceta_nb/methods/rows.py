@@ -12,14 +12,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import torch
-from ..loop.objective import Record
-from .job import Fitted, Job, ScorerObjective
 from torch import Tensor, nn
 
 from ..data.corpus import Corpus, Ints
 from ..data.sampling import RowSampler, commonest_label_rows
 from ..encoders.batches import Batch
 from ..hardware import choose_device
+from ..loop.objective import Record
+from .job import Fitted, Job, ScorerObjective
 from ..metrics import Floats, precision_recall_f1, tally
 from ..scorers.network import Network
 
@@ -37,25 +37,27 @@ def decisions_about(corpus: Corpus, labels: Ints, kept: Ints) -> pd.DataFrame:
     })  # fmt: skip
 
 
-def dev_scores(scores: Floats, job: Job) -> dict[str, float]:
+def dev_scores(scores: Floats, dev: Corpus, with_loss: bool = False) -> dict[str, float]:
     """The history's columns for these log-probabilities of the dev rows."""
-    assert job.dev is not None
-    gold = job.dev.label_ids
-    values = precision_recall_f1(tally(gold, scores.argmax(1), job.dev.negative_id).sum(0))
+    values = precision_recall_f1(tally(dev.label_ids, scores.argmax(1), dev.negative_id).sum(0))
     named = dict(zip(["dev_precision", "dev_recall", "dev_f1"], values.tolist(), strict=True))
-    if job.training.schedule == "plateau":
-        named["dev_loss"] = -float(scores[np.arange(len(gold)), gold].mean())
+    if with_loss:
+        named["dev_loss"] = -float(scores[np.arange(len(dev)), dev.label_ids].mean())
     return named
 
 # %% ../../nbs/api/methods/rows.ipynb #93d5994a
 class NetworkObjective(ScorerObjective):
     """A new network, and the job's rows to train it on."""
 
+    network_kind: type[Network] = Network
+
     def __init__(self, job: Job, classifiers: int = 1) -> None:
         super().__init__()
         self.job, self.device = job, choose_device(job.training.device)
         encoder = job.new_encoder()
-        self.network = Network(encoder, len(job.train.labels), classifiers).to(self.device)
+        self.network = self.network_kind(encoder, len(job.train.labels), classifiers).to(
+            self.device
+        )
         self.hiding, self.negative = encoder.settings.hide_names, job.train.negative_id
         self.examples = encoder.prepare(job.train, self.device)
         self.dev_examples = None if job.dev is None else encoder.prepare(job.dev, self.device)
@@ -100,9 +102,10 @@ class NetworkObjective(ScorerObjective):
         return np.exp(self.network.score_examples(self.examples, rows, together=True))
 
     def review(self, logged: Record, done: float) -> dict[str, float]:
-        if self.dev_examples is None:
+        if self.job.dev is None or self.dev_examples is None:
             return {}
-        return dev_scores(self.network.score_examples(self.dev_examples, together=True), self.job)
+        scores = self.network.score_examples(self.dev_examples, together=True)
+        return dev_scores(scores, self.job.dev, self.job.training.schedule == "plateau")
 
     def fitted(self, history: pd.DataFrame) -> Fitted:
         corpus = self.job.train

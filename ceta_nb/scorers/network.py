@@ -99,11 +99,12 @@ class Network(nn.Module, Scorer):
         self, examples: Examples, rows: Ints | None = None, together: bool = False
     ) -> Floats:
         """Log-probabilities for a corpus that is already tensorised, or for some of its rows."""
+        views = self.read_rows(examples, self.batch_scores, rows, together)
+        return views.logsumexp(0).log_softmax(-1).numpy()
 
-        def scores(batch: Batch) -> Tensor:
-            return self.classifiers(self.encoder(batch))[-1].log_softmax(-1)
-
-        return self.read_rows(examples, scores, rows, together).logsumexp(0).log_softmax(-1).numpy()
+    def batch_scores(self, batch: Batch) -> Tensor:
+        """Log-probabilities (N, K), from the last classifier."""
+        return self.classifiers(self.encoder(batch))[-1].log_softmax(-1)
 
     def log_probabilities(self, corpus: Corpus) -> Floats:
         return self.score_examples(self.encoder.prepare(corpus, self.device))
