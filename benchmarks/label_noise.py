@@ -1,4 +1,4 @@
-"""Score noise detection on nyt-10k's checked rows: python benchmarks/label_noise.py MODEL [PLAIN]
+"""Score noise detection on nyt-10k's checked rows: python -m benchmarks.label_noise MODEL [PLAIN]
 
 MODEL is the folder of the model that audits, and PLAIN that of a plain model for cleanlab to use.
 A wrong label is the positive class, and rows labelled NA are left out, as in the SENT paper.
@@ -72,6 +72,17 @@ def noise_scores(model: ceta.Model, data: ceta.Dataset | None = None) -> dict[st
     issues = ceta.find_label_issues(rows, model).sort_values("row")
     scores, flagged = issues["score"].fillna(-1).to_numpy(), issues["flagged"].to_numpy()
     return detection_scores(rows, scores, flagged, "noise")
+
+
+def selector_scores(model: ceta.Model, data: ceta.Dataset | None = None) -> dict[str, float]:
+    """What the method's own selector rejects, if it has one. An unjudged row ranks last."""
+    if model.selector is None:
+        return {}
+    noise = (data or nyt()).noise
+    assert noise is not None
+    verdicts = model.selector(noise)[noise.label_ids != noise.negative_id]
+    scores, flagged = verdicts["score"].fillna(-1).to_numpy(), verdicts["rejected"].to_numpy()
+    return detection_scores(checked_rows(data), scores, flagged, "selector")
 
 
 def flag_everything_scores(data: ceta.Dataset | None = None) -> dict[str, float]:

@@ -1,7 +1,7 @@
 """Measure the corrections for label shift.
 
-    python benchmarks/label_shift.py simulate MODEL [dev|test]   S0 to S5, for a SemEval model
-    python benchmarks/label_shift.py cross-fit MODEL             within dev, for a nyt-10k model
+    python -m benchmarks.label_shift simulate MODEL [dev|test]   S0 to S5, for a SemEval model
+    python -m benchmarks.label_shift cross-fit MODEL             within dev, for a nyt-10k model
 
 `shift_scores` and `cross_fitted_scores` each suit `measure=` of `ceta.compare`.
 """
@@ -23,6 +23,7 @@ from ceta_nb.shift.folds import assign_folds
 from ceta_nb.shift.simulation import simulate_shift
 
 AFTER_TRAINING = ("unadapted", *(how for how in HOWS if how != "ba-fix"))
+PUBLISHED = ("max-threshold", "entropy-threshold", "ba-set", "ba-fix")  # Ye et al.'s four
 Split = tuple[Ints, Ints]  # the rows to fit a correction on, and the rows to score
 
 
@@ -49,6 +50,7 @@ def shift_scores(
     split: str = "test",
     *,
     levels: Iterable[int] = range(6),
+    hows: Iterable[str] = AFTER_TRAINING,  # besides BA-Fix
     repeats: int = 100,
     **settings: Any,  # any keyword of `fit`, in place of the model's
 ) -> dict[str, float]:
@@ -67,9 +69,9 @@ def shift_scores(
     results = {}
     for level in levels:
         train = simulate_shift(data.train, level, recipe["seed"])
-        for fixed, hows in ((False, AFTER_TRAINING), (True, ("ba-fix",))):
+        for fixed, tried in ((False, hows), (True, ("ba-fix",))):
             trained = ceta.fit(train, **{"progress": False, **recipe, "fixed_bias": fixed})
-            for how, counts in held_out_counts(trained, scored, hows, splits).items():
+            for how, counts in held_out_counts(trained, scored, tried, splits).items():
                 results[f"S{level}_{how}"] = float(precision_recall_f1(counts)[:, 2].mean())
     return results
 

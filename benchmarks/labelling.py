@@ -1,4 +1,4 @@
-"""Time distant labelling on synthetic files: python benchmarks/labelling.py [SENTENCES FACTS]"""
+"""Time distant labelling on synthetic files: python -m benchmarks.labelling [SENTENCES FACTS]"""
 
 import resource
 import sys

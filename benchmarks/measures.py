@@ -46,6 +46,12 @@ def on_nyt(model: ceta.Model) -> dict[str, float]:
     return adapted_scores(model, data.dev, data.test) | member_scores(model, data.test) | detection
 
 
+def of_denoiser(model: ceta.Model) -> dict[str, float]:
+    """Noise detection by a model of nyt-10k and by its selector, and the rows that it changed."""
+    actions = model.decisions.action.value_counts().to_dict()
+    return label_noise.noise_scores(model) | label_noise.selector_scores(model) | actions
+
+
 def last_epoch(model: ceta.Model) -> dict[str, float]:
     """Dev F1 at the end of training: what a user with no clean labels to select on would get."""
     return {} if "member" in model.history else {"last epoch": model.history.dev_f1.iloc[-1]}

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import ceta_nb as ceta
 from benchmarks.label_noise import nyt
-from benchmarks.label_shift import shift_scores
-from benchmarks.measures import last_epoch, on_nyt
+from benchmarks.label_shift import PUBLISHED, shift_scores
+from benchmarks.measures import last_epoch, of_denoiser, on_nyt
 from ceta_nb.experiments.runs import Measure
 
 RESULTS = Path(__file__).parent / "results"
@@ -72,6 +72,49 @@ def crossed(systems: Systems, *encoders: str) -> Systems:
     }
 
 
+def system(method: str, encoder: str) -> dict[str, Any]:
+    return {"method": method, "encoder": encoder}
+
+
+DENOISERS: Systems = {  # each after the plain model that it is compared with
+    "CNN": system("ce", "cnn"),
+    "CNN + RL1": system("rl1", "cnn"),
+    "CNN + RL2": system("rl2", "cnn"),
+    "CNN + CETA": system("ceta", "cnn"),
+    "PCNN": system("ce", "pcnn"),
+    "PCNN + ATT": system("att", "pcnn"),
+    "PCNN + RA_BAG_ATT": system("ra-bag-att", "pcnn"),
+    "PCNN + DSGAN": system("dsgan", "pcnn"),
+    "PCNN + CETA": system("ceta", "pcnn"),
+    "BiLSTM": PLAIN,
+    "BiLSTM + ARNOR": system("arnor", "bilstm"),
+    "BiLSTM + SENT": system("sent", "bilstm"),
+    "BiLSTM + co-regularisation": system("co-regularization", "bilstm"),
+    "BiLSTM + co-teaching": system("co-teaching", "bilstm"),
+    "BiLSTM + GCE": system("gce", "bilstm"),
+    "BiLSTM + SCE": system("sce", "bilstm"),
+    "BiLSTM + CETA": CETA,
+}
+ON_MINILM: Systems = {
+    "MiniLM": system("ce", "bert"),
+    "MiniLM + CETA": system("ceta", "bert"),
+    "MiniLM + BiLSTM + SENT": system("sent", "bert-bilstm"),
+    "MiniLM + BiLSTM + CETA": system("ceta", "bert-bilstm"),
+}
+FEATURE_MODELS: Systems = {
+    "Logistic regression": {"method": "logistic"},
+    "ReHession": {"method": "rehession"},
+    "CoType-RM": {"method": "cotype-rm"},
+}
+NEURAL_MODELS: Systems = {  # all under Eq. 9, as in the appendix
+    "PCNN": system("partial-label", "pcnn"),
+    "Bi-LSTM, two layers": system("partial-label", "bilstm2"),
+    "Bi-GRU": system("partial-label", "bigru"),
+    "Position-aware LSTM": system("partial-label", "pa-lstm"),
+}
+FAMILIES = FEATURE_MODELS | NEURAL_MODELS
+ENDS = partial(shift_scores, levels=(1, 5), hows=("unadapted", *PUBLISHED[:3]))
+
 STUDIES = {
     "ceta": Study(
         {"plain": PLAIN, "plain, tuned": TUNED, "CETA": CETA, "CETA, no brake": {"brake": 0}}, 5
@@ -111,6 +154,21 @@ STUDIES = {
     "noisy-semeval": Study(PAIR, 3, noisy_semeval, last_epoch),
     "noisy-best": Study(LAPTOP_AND_BEST, 1, noisy_semeval, last_epoch, baseline="laptop"),
     "shift": Study({"plain": NGRAMS}, 3, semeval, shift_scores),
+    "denoisers": Study(DENOISERS, 3, measure=of_denoiser),
+    "minilm": Study(ON_MINILM, 3, measure=of_denoiser, baseline="MiniLM"),
+    "recovery": Study({name: FAMILIES[name] for name in ("ReHession", "PCNN")}, 3, semeval, ENDS),
+    "clean": Study(FAMILIES, 3, semeval, measure=None),
+    "distant": Study(FAMILIES | {"Bi-GRU + ATT": system("att", "bigru")}, 3, measure=None),
+    "partial": Study(
+        {
+            "one label a pair": system("ce", "pcnn"),
+            "partial labels": NEURAL_MODELS["PCNN"],
+            "CETA, one label a pair": system("ceta", "pcnn"),
+            "CETA, partial labels": system("ceta", "pcnn") | {"partial": "detached"},
+        },
+        3,
+        measure=None,
+    ),
 }
 
 

@@ -25,6 +25,7 @@ _HOMES = {
     "load": "extractor",
     "load_dataset": "data.datasets",
     "read": "data.reading",
+    "search_dropouts": "experiments.tuning",
 }
 __all__ = list(_HOMES)
 
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from ceta_nb.errors import CetaWarning as CetaWarning
     from ceta_nb.experiments.comparing import compare as compare
     from ceta_nb.experiments.comparison import Comparison as Comparison
+    from ceta_nb.experiments.tuning import search_dropouts as search_dropouts
     from ceta_nb.extractor import Model as Model
     from ceta_nb.extractor import load as load
     from ceta_nb.fitting import fit as fit

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 import typer
 
-from . import experiments, models, noise, text
+from . import experiments, lessons, models, noise, text
 from ..errors import CetaError
 
 # %% ../../nbs/api/cli/app.ipynb #8b9d3726
@@ -26,6 +26,7 @@ app = typer.Typer(
 TAKES_SETTINGS = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 app.command()(models.demo)
+app.command()(lessons.lessons)
 app.command()(text.label)
 app.command()(text.inspect)
 app.command(context_settings=TAKES_SETTINGS)(models.train)

@@ -32,6 +32,7 @@ from ceta_nb.cli.options import (
     reading,
     shows_progress,
 )
+from ..errors import CetaError
 
 # %% ../../nbs/api/cli/models.ipynb #e43e013c
 def demo(seed: int = 0, quiet: Quiet = False) -> None:
@@ -59,10 +60,12 @@ def train(
         "model"
     ),
     dev: Annotated[str | None, Option(help="A labelled file that chooses the best epoch.")] = None,
-    method: Annotated[str | None, Option(help="Such as ceta or ce. Default: the preset's.")] = None,
+    method: Annotated[
+        str | None, Option(help="Such as ceta, ce or sent. Default: the preset's.")
+    ] = None,
     encoder: Annotated[
         str | None,
-        Option(help="cnn, pcnn, bilstm, bert, bert-bilstm, ngrams, or a Hugging Face name."),
+        Option(help="Such as cnn, pcnn, bilstm or bert; or a Hugging Face name."),
     ] = None,
     preset: Preset = "laptop",
     seed: int = 0,
@@ -71,18 +74,30 @@ def train(
     negative: Negative = "auto",
     strict: Strict = False,
     quiet: Quiet = False,
+    checkpoint: Annotated[
+        Path | None, Option(help="A folder to save progress in. The same command resumes from it.")
+    ] = None,
 ) -> None:
     """Train a model and save it. Any preset value is a flag too: --epochs 3 --beta 2.1."""
     from ceta_nb.extractor import check_model_path
+    from ceta_nb.loop.optimising import start_accelerator
+    from ceta_nb.processes import by_first, process_index
     from ceta_nb.recipes import resolve
 
     settings: dict[str, Any] = parse_settings(context.args)
     options = reading(format, columns, negative, strict)
-    resolve(preset, method, encoder, settings)
-    check_model_path(output)
+    saving: dict[str, Any] = {"checkpoint": checkpoint}
+    saving |= {name: settings.pop(name) for name in ["checkpoint_steps"] if name in settings}
+    start_accelerator(resolve(preset, method, encoder, settings).training)
+    say = print if process_index() == 0 else lambda *_: None
+    by_first(lambda: check_model_path(output))
+    if checkpoint and checkpoint.expanduser().resolve().is_relative_to(
+        output.expanduser().resolve()
+    ):
+        raise CetaError("The model's folder holds nothing else. Give --checkpoint one outside it.")
     splits = open_splits(data, "train", options)
     held_out = splits.get("dev") if dev is None else open_split(dev, "dev", options)
-    print(f"Training on {splits['train']!r}")
+    say(f"Training on {splits['train']!r}")
     model = ceta.fit(
         splits["train"],
         held_out,
@@ -91,13 +106,14 @@ def train(
         preset=preset,
         seed=seed,
         progress=shows_progress(quiet),
+        **saving,
         **settings,
     )
     model.save(output)
-    print(model.history.to_string(index=False, float_format="{:.3f}".format))
+    say(model.history.to_string(index=False, float_format="{:.3f}".format))
     if held_out is not None:
-        print(f"dev {model.evaluate(held_out)}")
-    print(f"Saved in {output}")
+        say(f"dev {model.evaluate(held_out)}")
+    say(f"Saved in {output}")
 
 # %% ../../nbs/api/cli/models.ipynb #740d8f47
 def evaluate(
@@ -141,6 +157,7 @@ def predict(
     negative: Negative = "auto",
     strict: Strict = False,
     device: Device = "auto",
+    precision: Annotated[str, Option(help="bf16 or auto is faster, and less exact.")] = "fp32",
 ) -> None:
     """Predict a relation for each row, in the order of the input."""
     from ceta_nb.data.writing import write_table
@@ -148,7 +165,7 @@ def predict(
     if output is not None:
         check_output(output, *files_of(data))
     corpus = open_split(data, split, reading(format, columns, negative, strict))
-    chances = ceta.load(model, device).predict_proba(corpus)
+    chances = ceta.load(model, device, precision).predict_proba(corpus)
     table = corpus.to_frame().assign(
         prediction=chances.idxmax(axis=1), confidence=chances.max(axis=1)
     )

@@ -17,6 +17,7 @@ from torch.nn import functional as F
 from ..data.corpus import Ints
 from ..data.sampling import fact_ids, first_of_each
 from ..encoders.base import Encoder, EncoderSettings
+from ..encoders.bert_pass import quick_dropout
 from .base import Method
 from .job import Job
 from .rows import NetworkObjective
@@ -87,7 +88,7 @@ class BagObjective(NetworkObjective):
 
     def dropped(self, vectors: Tensor) -> Tensor:
         """Bag vectors after the encoder's dropout."""
-        return F.dropout(vectors, self.network.encoder.settings.dropout, self.training)
+        return quick_dropout(vectors, self.network.encoder.settings.dropout, self.training)
 
 
 def attend(z: Tensor, real: Tensor, queries: Tensor) -> Tensor:

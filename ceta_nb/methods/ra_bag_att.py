@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-from .bags import BagMethod, BagObjective, as_matrix, attend
 from torch import Tensor
 from torch.nn import functional as F
 
 from ..data.corpus import Ints
+from .bags import BagMethod, BagObjective, as_matrix, attend
 from .job import Fitted, Job
 from ..settings import Count, Positive
 
@@ -24,10 +24,10 @@ def bag_weights(bags: Tensor) -> Tensor:
     return (bags * bags.sum(1, keepdim=True)).sum(-1).softmax(1)
 
 
-def group_vectors(bags: Tensor) -> Tensor:
+def group_vectors(bags: Tensor, unit_bags: bool) -> Tensor:
     """Bag vectors (G, J, K, D), as group vectors (G, K, D)."""
     units = F.normalize(bags, dim=-1)
-    return (bag_weights(units)[..., None] * units).sum(1)
+    return (bag_weights(units)[..., None] * (units if unit_bags else bags)).sum(1)
 
 # %% ../../nbs/api/methods/ra_bag_att.ipynb #a1747dd6
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +38,7 @@ class RaBagAtt(BagMethod):
     group_batch: Count  # groups in a batch
     group_length: Positive  # of the second stage, as a multiple of the first's epochs or steps
     group_rate: Positive  # its learning rate
+    unit_bags: bool  # whether a group's vector is made of the bags' unit vectors
     decay_steps: Count | None  # in the first stage, the rate falls tenfold this often
 
     def fit(self, job: Job) -> Fitted:
@@ -82,7 +83,10 @@ class BagAttention(BagObjective):
         if not self.grouped:
             return {"loss": alone.mean()}
         shape = batch.shape[:2]
-        labels, groups = labels.view(shape)[:, 0], group_vectors(bags.unflatten(0, shape))
+        labels, groups = (
+            labels.view(shape)[:, 0],
+            group_vectors(bags.unflatten(0, shape), self.method.unit_bags),
+        )
         together = F.cross_entropy(self.scores(groups), labels, reduction="none")
         return {
             "loss": torch.where(labels == self.negative, alone.view(shape).mean(1), together).mean()

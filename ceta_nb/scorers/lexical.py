@@ -9,12 +9,12 @@ __all__ = ['Margins', 'Cosines', 'top_features']
 import numpy as np
 import pandas as pd
 import torch
-from ..encoders.features import Features
 from torch import Tensor
 from torch.nn import functional as F
 
 from ..encoders.base import Encoder
 from ..encoders.batches import Batch
+from ..encoders.features import Features
 from ..errors import CetaError
 from .adapted import Adapted
 from .base import Scorer
@@ -37,10 +37,12 @@ class Cosines(Network):
     kind = "cosines"
     bar: Tensor
     is_negative: Tensor  # (K,)
+    offsets: Tensor  # (K,): added to the cosines
 
     def __init__(self, encoder: Encoder, labels: int, classifiers: int) -> None:
         super().__init__(encoder, labels, classifiers)
         self.register_buffer("bar", torch.tensor(-2.0))
+        self.register_buffer("offsets", torch.zeros(labels))
         self.register_buffer("is_negative", torch.zeros(labels, dtype=torch.bool))
 
     def cosines(self, batch: Batch) -> Tensor:
@@ -49,7 +51,7 @@ class Cosines(Network):
         return (F.normalize(self.encoder.encode(batch), dim=1) @ labels).float()
 
     def batch_scores(self, batch: Batch) -> Tensor:
-        cosines = self.cosines(batch)
+        cosines = self.cosines(batch) + self.offsets
         best = cosines.amax(1, keepdim=True)
         unsure = (best <= self.bar) | (batch.tokens[batch.sequence, :1] == 0)
         return (10 * torch.where(unsure & self.is_negative, best + 0.01, cosines)).log_softmax(-1)

@@ -3,14 +3,15 @@
 # The chapters of the API reference, lowest layer first, with the modules and packages in each.
 # An unlisted package gets a chapter of its own, and an unlisted module joins "models".
 CHAPTERS = {
-    "foundations": ("Foundations", "errors files settings hardware"),
+    "foundations": ("Foundations", "errors files settings hardware processes"),
     "data": ("Data", "data"),
     "formats": ("Data formats", "data.formats"),
     "measures": ("Metrics, shift and theory", "metrics shift theory"),
+    "features": ("Lexical features", "features"),
     "encoders": ("Encoders", "encoders"),
     "scorers": ("Scorers", "scorers"),
-    "training": ("Training", "training"),
-    "methods/index": ("Methods", "methods.base methods.names"),  # then one page a method
+    "training": ("Training", "training loop"),
+    "methods/index": ("Methods", "methods.job methods.rows methods.base methods.names"),  # then one page a method
     "models": ("Models and audits", ""),
     "experiments": ("Experiments", "experiments"),
     "plots": ("Plots", "plots"),

@@ -1,0 +1,1 @@
+"""Speed and memory, against OpenNRE and at scale. `python -m benchmarks.speed` runs it all."""
