@@ -7,6 +7,7 @@ kept as it ends, so an interrupted call resumes.
 """
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import typer
@@ -47,7 +48,7 @@ def main(
         if (table := table.lower()) not in PAPER_TABLES:
             raise unknown("table", table, PAPER_TABLES)
         systems = {name: row.keywords for name, row in PAPER_TABLES[table].items()}
-        settings = parse_settings(context.args)
+        settings: dict[str, Any] = parse_settings(context.args)
         comparison = ceta.compare(
             folder, systems, seeds=seeds, preset=preset, folder=runs, **settings
         )

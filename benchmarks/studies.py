@@ -95,11 +95,12 @@ DENOISERS: Systems = {  # each after the plain model that it is compared with
     "BiLSTM + SCE": system("sce", "bilstm"),
     "BiLSTM + CETA": CETA,
 }
-ON_MINILM: Systems = {
-    "MiniLM": system("ce", "bert"),
-    "MiniLM + CETA": system("ceta", "bert"),
-    "MiniLM + BiLSTM + SENT": system("sent", "bert-bilstm"),
-    "MiniLM + BiLSTM + CETA": system("ceta", "bert-bilstm"),
+TINY = {"pretrained": "google/bert_uncased_L-2_H-128_A-2", "pretrained_rate": 5e-4}
+ON_TINY_BERT: Systems = {
+    "BERT-tiny": system("ce", "bert") | TINY,
+    "BERT-tiny + CETA": system("ceta", "bert") | TINY,
+    "BERT-tiny + BiLSTM + SENT": system("sent", "bert-bilstm") | TINY,
+    "BERT-tiny + BiLSTM + CETA": system("ceta", "bert-bilstm") | TINY,
 }
 FEATURE_MODELS: Systems = {
     "Logistic regression": {"method": "logistic"},
@@ -155,7 +156,7 @@ STUDIES = {
     "noisy-best": Study(LAPTOP_AND_BEST, 1, noisy_semeval, last_epoch, baseline="laptop"),
     "shift": Study({"plain": NGRAMS}, 3, semeval, shift_scores),
     "denoisers": Study(DENOISERS, 3, measure=of_denoiser),
-    "minilm": Study(ON_MINILM, 3, measure=of_denoiser, baseline="MiniLM"),
+    "tiny-bert": Study(ON_TINY_BERT, 3, measure=of_denoiser, baseline="BERT-tiny"),
     "recovery": Study({name: FAMILIES[name] for name in ("ReHession", "PCNN")}, 3, semeval, ENDS),
     "clean": Study(FAMILIES, 3, semeval, measure=None),
     "distant": Study(FAMILIES | {"Bi-GRU + ATT": system("att", "bigru")}, 3, measure=None),

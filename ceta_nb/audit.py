@@ -58,6 +58,7 @@ def _recipe(corpus: Corpus, given: dict[str, Any]) -> dict[str, Any]:
 def _held_out_opinions(corpus: Corpus, folds: int = 3, **given: Any) -> pd.DataFrame:
     """Each row, as judged by a model trained on the other folds."""
     keywords, seed = _recipe(corpus, given), checked("seed", given.get("seed", 0), Seed)
+    keywords = keywords | {"on_interrupt": "raise"}  # a half-trained judge must not go unnoticed
     fold_ids = assign_folds(_pair_groups(corpus), checked("folds", folds, _Folds), seed)
     held_out = [np.flatnonzero(fold_ids == fold) for fold in np.unique(fold_ids)]
     others = [np.setdiff1d(np.flatnonzero(corpus.label_ids >= 0), rows) for rows in held_out]
@@ -68,9 +69,7 @@ def _held_out_opinions(corpus: Corpus, folds: int = 3, **given: Any) -> pd.DataF
             "trained model (model=, --model)."
         )
     parts = [
-        _opinions(corpus[rows], fit(corpus[rest], **keywords | {"on_interrupt": "raise"})).set_axis(
-            rows
-        )
+        _opinions(corpus[rows], fit(corpus[rest], **keywords)).set_axis(rows)
         for rows, rest in zip(held_out, others, strict=True)
     ]
     return pd.concat(parts).sort_index()

@@ -219,6 +219,11 @@ def load(path: str | Path, device: str = "auto", precision: str = "fp32") -> Mod
             types=tuple(manifest["types"]),
             settings=manifest["settings"],
             history=pd.DataFrame(manifest["history"]),
-            decisions=pd.DataFrame(manifest["decisions"]),
+            decisions=pd.DataFrame(
+                {
+                    name: pd.Series(values, dtype=object if None in values else None)
+                    for name, values in manifest["decisions"].items()
+                }
+            ),
             arithmetic=context,
         )

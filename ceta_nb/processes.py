@@ -34,8 +34,7 @@ def _joined() -> bool:
 # %% ../nbs/api/processes.ipynb #475a6375
 def add_across(tensors: Iterable[Tensor]) -> None:
     """Replace each tensor by its sum over the processes, in one message."""
-    if process_count() > 1:
-        listed = list(tensors)
+    if process_count() > 1 and (listed := list(tensors)):
         flat = torch.cat([tensor.flatten() for tensor in listed])
         distributed.all_reduce(flat)
         for tensor, total in zip(listed, flat.split([t.numel() for t in listed]), strict=True):

@@ -10,6 +10,7 @@ import math
 from collections.abc import Collection, Mapping
 from configparser import ConfigParser
 from dataclasses import MISSING, dataclass, field, fields
+from functools import cache
 from numbers import Integral, Real
 from os import PathLike
 from types import NoneType, UnionType
@@ -72,7 +73,7 @@ def checked(name: str, value: Any, kind: Any) -> Any:
 
 # %% ../nbs/api/settings.ipynb #5b7606d7
 def optional(default: Any) -> Any:
-    """A setting that at its default changes nothing, and so is no part of a stored run's identity."""
+    """A setting that at its default changes nothing, and so is no part of a run's identity."""
     return field(default=default, metadata={"optional": True})
 
 
@@ -109,6 +110,7 @@ class Settings:
         ]
 
 # %% ../nbs/api/settings.ipynb #521ed07b
+@cache
 def _sections() -> dict[str, dict[str, str]]:
     parser = ConfigParser(interpolation=None, inline_comment_prefixes=["#"])
     parser.read_string(bundled("settings.ini").read_text(encoding="utf-8-sig"))

@@ -1,10 +1,13 @@
 """Small builders shared by the tests of encoders, methods and models."""
 
+from functools import partial
+
 import torch
 
 import ceta_nb as ceta
 from ceta_nb.data.corpus import CorpusBuilder, Span
 from ceta_nb.hardware import seeded
+from ceta_nb.methods.job import Job
 from ceta_nb.recipes import resolve
 
 TINY_BERT = "google/bert_uncased_L-2_H-128_A-2"
@@ -17,6 +20,7 @@ VARIANTS = {
     "markers": {"encoder": "bert", "markers": True},
     "bert-bilstm": {"encoder": "bert-bilstm"},
 }
+RECURRENT = {name: {"encoder": name} for name in ("bilstm2", "bigru", "pa-lstm")}
 
 
 def corpus_of(*rows, negative="auto"):
@@ -35,3 +39,35 @@ def new_encoder(corpus, encoder="bilstm", **settings):
 
 def quick_fit(train, dev=None, **settings):
     return ceta.fit(train, dev, **{"preset": "demo", "epochs": 1, "progress": False} | settings)
+
+
+def new_job(corpus, method, encoder="cnn", **settings):
+    """The method with its demo settings, and a job for it."""
+    recipe = resolve("demo", method, encoder, settings)
+    make = partial(recipe.encoder.create, recipe.encoder_settings, corpus)
+    return recipe.method, Job(corpus, None, make, recipe.training, 0, False)
+
+
+def briefly(method):
+    """Keywords of `quick_fit` that run every stage of a method in about a second."""
+    own = {
+        "rl1": {"selector_epochs": 2, "pretrain_epochs": 1, "min_rows": 15_000},
+        "dsgan": {"selector_epochs": 2, "pretrain_epochs": 1, "min_rows": 15_000},
+        "rl2": {"selector_epochs": 1, "rounds": 2},
+        "sent": {"rounds": 1, "filter_threshold": 0.8},
+        "arnor": {"encoder": "bilstm", "epochs": 3},
+        "rehession": {"encoder": None},
+        "cotype-rm": {"encoder": None, "round_steps": 9000},
+    }
+    if method == "logistic":
+        return {"method": method}
+    return {"method": method, "encoder": "cnn", "epochs": 2} | own.get(method, {})
+
+
+def brief_fit(train, dev, method, **settings):
+    return ceta.fit(train, dev, preset="demo", progress=False, **briefly(method) | settings)
+
+
+def same_weights(first, second):
+    one, other = first.scorer.state_dict(), second.scorer.state_dict()
+    return all(torch.equal(one[name], other[name]) for name in one)

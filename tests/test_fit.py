@@ -1,4 +1,6 @@
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pytest
@@ -168,16 +170,15 @@ def test_bad_settings_are_refused(demo, settings, message):
 
 
 def test_every_value_in_settings_ini_is_read_by_some_run():
-    presets = ("demo", "laptop", "paper", "best")
-    recipes = [resolve(p, m, e, {}) for p in presets for m in METHODS for e in ENCODERS]
-    runs = [
-        (
-            {"all", "hidden", member, *part.names.values(), *part.encoder.tags},
-            part.describe() | r.describe(),
-        )
-        for r in recipes
-        for member, part in (r.members or {"": r}).items()
-    ]
+    runs = []
+    for choice in product(("demo", "laptop", "paper", "best"), METHODS, ENCODERS):
+        with suppress(ceta.CetaError):  # a pairing that is refused
+            recipe = resolve(*choice, {})
+            for member, part in (recipe.members or {"": recipe}).items():
+                tags = {"all", "hidden", member, *part.names.values(), *part.encoder.tags}
+                runs.append(
+                    (tags | {*part.method.preset_tags}, part.describe() | recipe.describe())
+                )
     for name, values in _sections().items():
         matching = [settings for tags, settings in runs if set(name.split(".")) <= tags]
         assert matching and set(values) <= set().union(*matching), name

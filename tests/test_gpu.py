@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 import torch
-from support import VARIANTS, quick_fit
+from support import VARIANTS, brief_fit, quick_fit, same_weights
 
 import ceta_nb as ceta
-from ceta_nb import training
+from benchmarks.throughput import write_transformer
+from ceta_nb.loop.optimising import Stepper
 from ceta_nb.methods.discrepancy import DISCREPANCIES
+from ceta_nb.methods.names import METHODS
 
 pytestmark = pytest.mark.gpu
 variants = pytest.mark.parametrize("variant", VARIANTS.values(), ids=VARIANTS)
@@ -58,21 +60,52 @@ def test_the_reversed_gradient_survives_half_precision_and_loss_scaling(
     assert (half - full).norm() < 0.2 * (without - full).norm()
 
 
-@variants
-def test_no_training_step_waits_for_the_gpu(demo, monkeypatch, variant):
-    update, steps = training._update, []
+@pytest.fixture
+def watched(monkeypatch):
+    """From its second step on, a run fails if it waits for the GPU. Gives the steppers seen."""
+    step, seen = Stepper.step, []
 
-    def watched(*arguments):
-        torch.cuda.set_sync_debug_mode("error" if steps else "default")
+    def strict(self, *arguments):
+        torch.cuda.set_sync_debug_mode("error" if seen else "default")
+        seen.append(self)
         try:
-            steps.append(update(*arguments))
+            return step(self, *arguments)
         finally:
             torch.cuda.set_sync_debug_mode("default")
-        return steps[-1]
 
-    monkeypatch.setattr(training, "_update", watched)
-    quick_fit(demo.train[:640], **variant)
-    assert len(steps) == 5
+    monkeypatch.setattr(Stepper, "step", strict)
+    return seen
+
+
+@variants
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+def test_no_training_step_waits_for_the_gpu(demo, watched, variant, precision):
+    quick_fit(demo.train[:640], precision=precision, accumulate=2, brake=0.25, **variant)
+    assert len(watched) == 5 and watched[0].optimizer.defaults["fused"]
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+def test_bert_base_at_the_papers_size(demo, tmp_path, watched, precision):
+    write_transformer(tmp_path, demo.train, {})
+    settings = {"preset": "paper", "encoder": tmp_path, "precision": precision, "epochs": 2}
+    model = quick_fit(demo.train[:1600], accumulate=2, **settings)
+    assert model.scorer.encoder.size == 2 * 768 and len(watched) == 200
+    assert model.history.cross_entropy.is_monotonic_decreasing
+
+
+def test_accumulated_parts_make_the_whole_batchs_update(demo):
+    still = {"dropout": 0, "input_dropout": 0, "optimizer": "sgd", "precision": "fp32"}
+    whole, parts = (
+        quick_fit(demo.train[:260], encoder="pcnn", accumulate=n, **still) for n in (1, 5)
+    )
+    assert np.allclose(whole.predict_proba(demo.dev), parts.predict_proba(demo.dev), atol=1e-5)
+
+
+@pytest.mark.parametrize("method", [name for name in METHODS if name != "logistic"])
+def test_every_method_trains_on_the_gpu_and_reads_its_checkpoints(demo, tmp_path, method):
+    corpora = demo.train[:900], demo.dev[:200]
+    model, again = (brief_fit(*corpora, method, checkpoint=tmp_path) for _ in range(2))
+    assert model.scorer.device.type == "cuda" and same_weights(model, again)
 
 
 @pytest.mark.parametrize("discrepancy", DISCREPANCIES)

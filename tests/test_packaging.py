@@ -11,24 +11,36 @@ USE = """
 import ceta_nb as ceta
 from ceta_nb.settings import preset_values
 print(ceta.__file__, len(ceta.load_dataset("demo").test), preset_values("paper")["epochs"])
+from ceta_nb.cli.app import main
+main(["lessons"])
 """
 
 
-def test_the_wheel_holds_the_presets_and_the_demo(demo, tmp_path):
+def test_the_wheel_holds_the_presets_the_demo_and_the_lessons(demo, tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
     elsewhere = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    (tmp_path / "lessons").mkdir()
+    (tmp_path / "lessons/01_quick_start.ipynb").write_text("my notes")
     printed = subprocess.check_output(
         [sys.executable, "-c", USE], cwd=tmp_path, env=elsewhere, text=True
     )
-    assert printed.split() == [
+    assert printed.split()[:3] == [
         str(tmp_path / "site/ceta_nb/__init__.py"),
         str(len(demo.test)),
         "10",
     ]
     assert (tmp_path / "site/ceta_nb/py.typed").exists()
+    copied, course = (sorted(root.glob("lessons/*.ipynb")) for root in (tmp_path, ROOT / "nbs"))
+    assert copied[0].read_text() == "my notes"
+    assert [path.read_bytes() for path in copied[1:]] == [path.read_bytes() for path in course[1:]]
+
+
+def test_importing_the_package_and_its_command_loads_nothing_heavy():
+    code = "import sys, ceta_nb.cli.app; print(*{'torch', 'pandas', 'numpy'} & set(sys.modules))"
+    assert not subprocess.check_output([sys.executable, "-c", code]).strip()
 
 
 def test_every_public_name_loads_and_is_documented():

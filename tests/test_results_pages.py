@@ -4,6 +4,7 @@ import nbformat
 from nbformat.v4 import new_markdown_cell, new_notebook
 
 from benchmarks import pages
+from benchmarks.speed.tables import SPEED_TABLES
 from benchmarks.tables import TABLES
 
 PAGE = "Text\n<!-- results: a -->\nold\n<!-- end -->\n<!-- results: b -->\nkept\n<!-- end -->\n"
@@ -31,4 +32,5 @@ def test_every_table_is_on_the_results_page_and_the_same_everywhere():
             assert "|" in match[0], f"{match[2]} is empty in {path.name}"
             assert found.setdefault(match[2], match[0]) == match[0], path.name
     on_page = {match[2] for match in pages.MARKED.finditer(*texts(pages.ROOT / "docs/results.md"))}
-    assert set(found) == set(TABLES) == on_page | {"headline"}
+    assert set(found) - set(SPEED_TABLES) == set(TABLES) == on_page | {"headline"}
+    assert all(make() in found[name] for name, make in SPEED_TABLES.items())

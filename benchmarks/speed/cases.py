@@ -30,7 +30,11 @@ WHOLE = {"precision": "fp32", "window": None, "max_length": 128}
 
 # Each step keeps those before it.
 STEPS: dict[str, dict[str, dict[str, Any]]] = {
-    "PCNN": {"no padding": PCNN | WHOLE, "+ cropping": {"window": 3}, "+ bf16": {"precision": "bf16"}},
+    "PCNN": {
+        "no padding": PCNN | WHOLE,
+        "+ cropping": {"window": 3},
+        "+ bf16": {"precision": "bf16"},
+    },
     "Markers": {
         "no padding": BERT | WHOLE | {"markers": True},
         "+ cropping": {"window": 3},

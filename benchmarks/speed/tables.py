@@ -92,11 +92,14 @@ def encoders() -> str:
 
 
 def scale() -> str:
+    def per_row(seconds: float, result: Result) -> str:
+        return f"{1e6 * seconds / result['rows']:.0f}"
+
     rows = [
         {
             "Rows": f"{each['rows']:,}",
-            "µs a row, in the epoch": f"{1e6 * each['epoch'] / each['rows']:.0f}",
-            "µs a row, with setting up": f"{1e6 * (each['epoch'] + each['prepare']) / each['rows']:.0f}",
+            "µs a row, in the epoch": per_row(each["epoch"], each),
+            "µs a row, with setting up": per_row(each["epoch"] + each["prepare"], each),
             "Peak GB": f"{each['memory']:.1f}",
         }
         for each in stored("scale/").values()

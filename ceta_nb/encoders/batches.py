@@ -93,7 +93,7 @@ class Examples:
         return [batches[index] for index in rng.permutation(len(batches))]
 
     def in_order(self, tokens: int, examples: Ints | None = None) -> list[Ints]:
-        """Positions in `examples`, which are all by default, in batches of about `tokens` tokens."""
+        """Positions in `examples`, all by default, in batches of about `tokens` tokens."""
         sequence = self.sequence if examples is None else self.sequence[examples]
         lengths = self.lengths[sequence]
         order = np.lexsort((sequence, lengths))

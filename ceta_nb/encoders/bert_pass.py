@@ -49,7 +49,7 @@ def _added(block: Any, values: Tensor, residual: Tensor) -> Tensor:
 
 
 def lean_pass(body: Any, states: Tensor, mask: Tensor, wanted: Tensor | None = None) -> Tensor:
-    """Embedded tokens (S, T, H) as last states. With `wanted`, flat positions, the rest are zero."""
+    """Embedded tokens (S, T, H) as last states. Outside flat positions `wanted`, they are 0."""
     shape = states.shape
     for layer in body.encoder.layer:
         mixed = _attention(layer.attention.self, states, mask)

@@ -72,7 +72,7 @@ class Cnn(WordEncoder):
         return pool(inputs * mask[..., None], piece).tanh()
 
     def plain_maxima(self, inputs: Tensor, piece: Tensor) -> Tensor:
-        """Each filter's best score in each piece, from inputs (N, T, width) that are 0 at padding."""
+        """Each filter's best score in each piece, from inputs (N, T, width), 0 at padding."""
         padded = F.pad(inputs, (0, 0, 1, 1))
         scores = self.filters(torch.cat([padded[:, :-2], padded[:, 1:-1], padded[:, 2:]], dim=-1))
         return piecewise_max(scores, piece, self.pieces)

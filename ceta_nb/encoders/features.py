@@ -16,8 +16,6 @@ from typing import ClassVar, Self
 
 import numpy as np
 import torch
-from ..features.brown import induce_paths, read_paths
-from ..features.lexical import WORD, Feature, sentences_of
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
@@ -26,6 +24,8 @@ from .base import Encoder, EncoderSettings, views_of
 from .batches import Batch
 from .tokens import Sequences
 from .vectors import word_tokenizer
+from ..features.brown import induce_paths, read_paths
+from ..features.lexical import WORD, Feature, sentences_of
 from ..settings import Count, Share
 
 # %% ../../nbs/api/encoders/features.ipynb #7378e689
@@ -90,8 +90,9 @@ class Features(Encoder):
         self.vectors = nn.EmbeddingBag.from_pretrained(table, freeze=False, mode="sum")
 
     def sequences(self, corpus: Corpus, types: Ints) -> Sequences:
-        ids, lengths = self.numbered.pop(fingerprint(corpus), None) or self.vocabulary.number(
-            corpus
+        key = fingerprint(corpus)
+        ids, lengths = (
+            self.numbered.pop(key) if key in self.numbered else self.vocabulary.number(corpus)
         )
         spans = np.broadcast_to([0, 1], (len(corpus), 2, 2))
         return Sequences(ids, lengths, np.arange(len(corpus)), spans, types)

@@ -7,12 +7,12 @@ __all__ = ['PaLstm']
 
 # %% ../../nbs/api/encoders/pa_lstm.ipynb #b569cf9d
 import torch
-from .attention import weighted_mean
-from .stacked import LayeredSettings, last_states
 from torch import Tensor, nn
 
+from .attention import weighted_mean
 from .base import EncoderSettings
 from .batches import Batch
+from .stacked import LayeredSettings, last_states
 from .words import WordEncoder
 
 # %% ../../nbs/api/encoders/pa_lstm.ipynb #4ff243ea

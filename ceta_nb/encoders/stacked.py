@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import torch
-from .attention import AttentionSettings, TokenAttention
 from torch import Tensor, nn
 
+from .attention import AttentionSettings, TokenAttention
 from .batches import Batch
 from .bilstm import TwoWayLstm
 from .words import WordEncoder, WordSettings

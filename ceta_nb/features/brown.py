@@ -42,7 +42,7 @@ def exchange(bigrams: Any, count: int, movable: int, passes: int = 3) -> Ints:
     others = bigrams - sparse.diags_array(loops)
     sides, margins = (others.tocsr(), others.T.tocsr()), [table.sum(1), table.sum(0)]
 
-    def neighbours(side: Any, word: int) -> Floats:
+    def neighbours(side: Any, word: int) -> Any:
         span = slice(side.indptr[word], side.indptr[word + 1])
         return np.bincount(classes[side.indices[span]], side.data[span], count + 1)
 
@@ -73,7 +73,8 @@ def _h(x: Floats, y: Floats) -> Floats:
 
 def _through(table: Floats, other: int) -> Floats:
     """For each pair of classes, what their counts with class `other` gain by merging."""
-    return sum(_h(line[:, None], line) for line in (table[other], table[:, other]))
+    row, column = table[other], table[:, other]
+    return _h(row[:, None], row) + _h(column[:, None], column)
 
 
 def merge_gains(table: Floats, sums: Floats) -> Floats:

@@ -82,9 +82,8 @@ def sentences_of(corpus: Corpus) -> Iterator[Sentence]:
     types = [name.upper() for name in (*corpus.types, "none")]
     for text, (first, last) in zip(corpus.texts, pairwise(corpus.mention_bounds), strict=True):
         found = list(WORD.finditer(text))
-        words, starts, ends = (
-            [read(m) for m in found] for read in (re.Match.group, re.Match.start, re.Match.end)
-        )
+        words = [word[0] for word in found]
+        starts, ends = [word.start() for word in found], [word.end() for word in found]
         mentions = list(enumerate(corpus.mentions[first:last].tolist(), first))
         spans = {n: (bisect_right(ends, m[1]), bisect_left(starts, m[2])) for n, m in mentions}
         yield Sentence(words, tags_of(words), spans, {n: types[m[3]] for n, m in mentions})

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from ..processes import by_first
 
 from ..errors import CetaError, explained
 from ..files import replacing
+from ..processes import by_first
 
 # %% ../../nbs/api/loop/checkpoints.ipynb #b8332e37
 FORMAT, VERSION = "ceta_nb.checkpoint", 1

@@ -134,7 +134,7 @@ class Stepper:
             table.sparse = False
 
     def step(self, batch: Ints, done: float, rate: float) -> dict[str, Tensor]:
-        """Train on a batch at this share of the peak rate. Gives this process's share of each term."""
+        """Train on a batch at this share of the peak rate. Gives this process's terms."""
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak"] * rate
         terms: dict[str, Tensor] = {}

@@ -9,11 +9,11 @@ __all__ = ['Att', 'SelectiveAttention']
 from dataclasses import dataclass
 
 import torch
-from .bags import BagMethod, BagObjective, attend
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..data.corpus import Ints
+from .bags import BagMethod, BagObjective, attend
 from .job import Fitted, Job
 
 # %% ../../nbs/api/methods/att.ipynb #2788d947

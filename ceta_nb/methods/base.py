@@ -62,7 +62,7 @@ class LossMethod(Method):
         return False
 
     def wants_candidates(self) -> bool:
-        """Whether it trains on each mention pair once, given all its labels in `step.candidates`."""
+        """Whether it trains on each mention pair once, with its labels in `step.candidates`."""
         return False
 
     @abstractmethod

@@ -16,7 +16,7 @@ from ..settings import Share, Weight
 
 # %% ../../nbs/api/methods/co_regularization.ipynb #43e195ad
 def divergence_from_mean(logits: Tensor) -> Tensor:
-    """KL(mean prediction ‖ each prediction), averaged over models and rows. Logits are (C, N, K)."""
+    """KL(mean prediction ‖ each prediction), averaged over logits (C, N, K)."""
     each = logits.log_softmax(-1)
     mean = each.logsumexp(0).log_softmax(-1)
     return (mean.exp() * (mean - each)).sum(-1).mean()

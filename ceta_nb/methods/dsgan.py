@@ -12,13 +12,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from .policies import ON_HOST, aid_settings, walk
-from .selectors import Judge, Relation, RelationSelector
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..data.corpus import Ints
 from ..loop.objective import Objective, Record, stalled
+from .policies import ON_HOST, aid_settings, walk
+from .selectors import Judge, Relation, RelationSelector
 from ..settings import Positive, Share
 
 # %% ../../nbs/api/methods/dsgan.ipynb #ac96ea22

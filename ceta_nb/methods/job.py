@@ -12,11 +12,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
-from ..loop.checkpoints import Checkpoint
-from ..loop.objective import Objective
 
 from ..data.corpus import Corpus, Ints
 from ..encoders.base import Encoder
+from ..loop.checkpoints import Checkpoint
+from ..loop.objective import Objective
 from ..scorers.base import Scorer
 from ..training import Interrupted, OnEpoch, TrainingSettings, train
 
@@ -55,7 +55,7 @@ class Stages:
     best: Fitted | None = None
 
     def joined(self, history: pd.DataFrame, stage: str | None) -> pd.DataFrame:
-        """The history of all the named stages, ending with this one, in which an epoch is selected."""
+        """The history of all the named stages up to this one, which has the selected epoch."""
         if stage is None:
             return history
         earlier = [table.drop(columns="selected") for table in self.histories]
@@ -90,7 +90,7 @@ class Job:
     parts_for: Callable[..., tuple[Callable[[], Encoder], TrainingSettings]] | None = None
 
     def with_encoder(self, name: str | None, **settings: Any) -> "Job":
-        """The job on another encoder of its preset, or for None its own. Each setting is optional."""
+        """The job on another encoder, or for None its own, with any of these that it takes."""
         assert self.parts_for is not None, "only a job that `fit` made knows its preset"
         new_encoder, training = self.parts_for(name, settings)
         return replace(self, new_encoder=new_encoder, training=training)

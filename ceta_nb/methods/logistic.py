@@ -14,16 +14,17 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 import torch
-from ..encoders.features import Features
-from ..scorers.lexical import Margins
 from scipy import sparse
 
 from ..data.sampling import RowSampler
 from ..encoders.base import Encoder, EncoderSettings, views_of
+from ..encoders.features import Features
+from ..errors import CetaError
 from .base import Method
 from .job import Fitted, Job
 from .rows import decisions_about, dev_scores
 from ..metrics import Floats
+from ..scorers.lexical import Margins
 from ..settings import Positive
 
 # %% ../../nbs/api/methods/logistic.ipynb #8c595779
@@ -57,7 +58,7 @@ class Logistic(Method):
         return why_not_on_features(encoder, settings)
 
     def why_not_split(self) -> str | None:
-        return "LIBLINEAR solves it in one"
+        return "LIBLINEAR needs every row in one process"
 
     def weights(self, rows: sparse.csr_array, is_label: Floats) -> Floats:
         """w for one label. The tolerance is LIBLINEAR's own default."""
@@ -77,12 +78,11 @@ class Logistic(Method):
         layout = laid.ids.astype(np.int32), np.append(laid.starts, len(laid.ids)).astype(np.int32)
         x = sparse.csr_array((np.ones(len(laid.ids)), *layout))[rows]
         taught = np.flatnonzero(sampler.counts)
+        if len(taught) < 2:
+            raise CetaError("Only one label is left to train on. Try one_label=False.")
         with ThreadPoolExecutor(min(4, torch.get_num_threads())) as pool:  # each copies the rows
-            columns = pool.map(
-                lambda k: self.weights(x, corpus.label_ids[rows] == k),
-                taught if len(taught) > 1 else [],
-            )
-            solved = dict(zip(taught, columns, strict=False))
+            columns = pool.map(lambda k: self.weights(x, corpus.label_ids[rows] == k), taught)
+            solved = dict(zip(taught, columns, strict=True))
 
         size = len(corpus.labels)
         encoder = Features(replace(made.settings, hidden_size=size), made.types, made.vocabulary)

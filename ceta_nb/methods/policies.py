@@ -47,7 +47,13 @@ def logits_along(own: Tensor, echo: Tensor, starts: Tensor, chosen: Tensor) -> T
 # %% ../../nbs/api/methods/policies.ipynb #16b87f02
 def aid_settings(base: TrainingSettings, **own: Any) -> TrainingSettings:
     """Settings for a selector's own training: `own`, and none of the main model's refinements."""
-    plain = {"schedule": "constant", "warmup": 0, "weight_decay": 0, "clip": None, "accumulate": 1}
+    plain: dict[str, Any] = {
+        "schedule": "constant",
+        "warmup": 0,
+        "weight_decay": 0,
+        "clip": None,
+        "accumulate": 1,
+    }
     return replace(base, **plain | own)
 
 

@@ -9,12 +9,12 @@ __all__ = ['ReHession']
 from dataclasses import dataclass
 from typing import ClassVar
 
-from .logistic import why_not_on_features
 from torch import nn
 
 from ..encoders.base import Encoder, EncoderSettings
 from .base import RowObjective
 from .job import Fitted, Job
+from .logistic import why_not_on_features
 from .partial_label import PartialLabel
 
 # %% ../../nbs/api/methods/rehession.ipynb #36442a28

@@ -11,13 +11,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from .policies import ON_HOST, aid_settings, logits_along, walk
-from .selectors import Judge, Relation, RelationSelector
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..data.corpus import Ints
 from ..loop.objective import Objective, Record, stalled
+from .policies import ON_HOST, aid_settings, logits_along, walk
+from .selectors import Judge, Relation, RelationSelector
 
 # %% ../../nbs/api/methods/rl1.ipynb #02719aed
 def held_out_f1(positives: Tensor, negatives: Tensor, removed: Tensor) -> float:

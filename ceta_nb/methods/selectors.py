@@ -18,7 +18,6 @@ from typing import ClassVar, Literal
 import numpy as np
 import pandas as pd
 import torch
-from .policies import aid_settings
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -31,6 +30,7 @@ from ..loop.objective import Objective, Record
 from .base import Method, RowObjective
 from .job import Fitted, Job
 from .plain import Plain
+from .policies import aid_settings
 from ..scorers.network import Network
 from ..settings import Count, Positive, Share
 
@@ -150,7 +150,10 @@ class RelationSelector(Method):
         scale = (len(rows) - len(negatives)) / NYT_POSITIVES
         frequent = np.flatnonzero(np.bincount(labels) > max(FEWEST, scale * self.min_rows))
         if not len(frequent := frequent[frequent != corpus.negative_id]) or not len(negatives):
-            message = f"No row was judged: that takes negative rows, and a relation with over {FEWEST} rows and min_rows."
+            message = (
+                "No row was judged. A selector needs negative rows, and a relation with over "
+                f"{max(FEWEST, scale * self.min_rows):.0f} rows (see min_rows)."
+            )
             warnings.warn(message, CetaWarning, stacklevel=2)
             return {}
         aid = job.with_encoder(

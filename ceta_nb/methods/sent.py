@@ -43,7 +43,7 @@ class NegativeTraining(LossMethod):
 
 # %% ../../nbs/api/methods/sent.ipynb #fe4d247d
 def shortfall(chances: Floats, labels: Ints, threshold: float, last: bool) -> Floats:
-    """Each row's bar over the sum of its bar and its label's probability. Above 1/2 it is doubted."""
+    """Each row's bar / (bar + its label's probability). Above 1/2, the row is doubted."""
     own, highest = chances[np.arange(len(labels)), labels], np.zeros(chances.shape[1])
     np.maximum.at(highest, labels, own)
     bar = (threshold * highest * np.where(highest > 0.99, 2, 1) * (last | (highest >= 0.01)))[
@@ -53,7 +53,7 @@ def shortfall(chances: Floats, labels: Ints, threshold: float, last: bool) -> Fl
 
 
 def refined(chances: Floats, labels: Ints, doubted: Floats, sure: float, negative: int) -> Ints:
-    """The labels, with each doubted one replaced. Where there is no `negative` label, that is -1."""
+    """The labels, with each doubted one replaced. With no negative label, `negative` is -1."""
     instead = np.where(chances.max(1) > sure, chances.argmax(1), negative)
     return np.where(doubted > 0.5, instead, labels)
 

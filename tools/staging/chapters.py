@@ -11,7 +11,10 @@ CHAPTERS = {
     "encoders": ("Encoders", "encoders"),
     "scorers": ("Scorers", "scorers"),
     "training": ("Training", "training loop"),
-    "methods/index": ("Methods", "methods.job methods.rows methods.base methods.names"),  # then one page a method
+    "methods/index": (
+        "Methods",
+        "methods.job methods.rows methods.base methods.names",
+    ),  # then one page a method
     "models": ("Models and audits", ""),
     "experiments": ("Experiments", "experiments"),
     "plots": ("Plots", "plots"),

@@ -1,51 +1,18 @@
-"""The studies' results as Markdown tables, by the names that mark their places in the docs."""
-
-from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+"""The tables about CETA, the best preset, adaptation and auditing."""
 
 import pandas as pd
 
 from benchmarks import label_noise
 from benchmarks.label_shift import AFTER_TRAINING
 from benchmarks.studies import result
+from benchmarks.tables.cells import detector_cells, each_seed, runs_of, system_cells, table
 from ceta_nb.adapting import HOWS
-from ceta_nb.experiments.reports import markdown_table, percent
-
-Rows = Iterable[Mapping[str, str]]
-
-
-def each_seed(values: pd.Series) -> str:
-    return ", ".join(map(percent, values.dropna()))
-
-
-def table(rows: Rows, caption: str) -> str:
-    return markdown_table(pd.DataFrame(rows).fillna(""), 1, caption)
-
-
-def runs_of(study: str, system: str) -> pd.DataFrame:
-    runs = result(study).runs
-    return runs[runs.system == system]
-
-
-def _system_cells(study: str, system: str) -> dict[str, str]:
-    row, runs = result(study).table.loc[system], runs_of(study, system)
-    low, high = percent(row.difference_low, "+"), percent(row.difference_high, "+")
-    difference = f"{percent(row.difference, '+')} ({low} to {high})"
-    cells = {
-        "System": system,
-        "P": percent(row.precision),
-        "R": percent(row.recall),
-        "F1": percent(row.f1) + (f" ± {percent(row.f1_std)}" if row.seeds > 1 else ""),
-        "Each seed": each_seed(runs.f1),
-        "ΔF1 (95% interval)": "" if row.baseline == system else difference,
-    }
-    last = {"Last epoch, on dev": percent(row["last epoch"])} if "last epoch" in row else {}
-    return cells | last | {"Seconds": f"{row.seconds:,.0f}"}
+from ceta_nb.experiments.reports import percent
 
 
 def systems(*studies: str) -> str:
     """Each system of these studies, which share their data and split."""
-    rows = [_system_cells(study, name) for study in studies for name in result(study).table.index]
+    rows = [system_cells(study, name) for study in studies for name in result(study).table.index]
     return table(rows, f"Measured on {result(studies[0]).title}.")
 
 
@@ -114,22 +81,6 @@ def shift() -> str:
     return table(rows, caption)
 
 
-def _detector_cells(runs: pd.DataFrame, prefix: str) -> dict[str, str]:
-    mean = runs.filter(regex=f"^{prefix}_").mean().rename(lambda name: name[len(prefix) + 1 :])
-
-    def bounded(name: str) -> str:
-        low, high = percent(mean[f"{name}_low"]), percent(mean[f"{name}_high"])
-        return f"{percent(mean[name])} ({low} to {high})"
-
-    return {
-        "AUROC": bounded("auroc"),
-        "P": percent(mean["precision"]),
-        "R": percent(mean["recall"]),
-        "F1": bounded("f1"),
-        "F1, each seed": each_seed(runs[f"{prefix}_f1"]) if len(runs) > 1 else "",
-    }
-
-
 def audit() -> str:
     detectors = {
         "Flag everything": (pd.DataFrame([label_noise.flag_everything_scores()]), "everything"),
@@ -139,24 +90,9 @@ def audit() -> str:
         "Ours, CETA BiLSTM": (runs_of("ceta", "CETA"), "noise"),
         "Ours, best preset": (runs_of("best", "best"), "noise"),
     }
-    rows = [{"Detector": name} | _detector_cells(*found) for name, found in detectors.items()]
+    rows = [{"Detector": name} | detector_cells(*found) for name, found in detectors.items()]
     caption = (
         "Finding the wrong labels among nyt-10k's checked rows, in percent. In brackets is the "
         "95% interval over sentences, averaged over seeds."
     )
     return table(rows, caption)
-
-
-ONE_STUDY = (
-    "ceta", "hidden", "parts", "discrepancy", "beta", "classifiers", "sampling", "semeval",
-    "noisy-semeval", "noisy-best",
-)  # fmt: skip
-TABLES: dict[str, Callable[[], str]] = {name: partial(systems, name) for name in ONE_STUDY} | {
-    "encoders": partial(systems, "convolutions", "transformers"),
-    "best": partial(systems, "best", "dev-alone"),
-    "members": members,
-    "adaptation": adaptation,
-    "shift": shift,
-    "audit": audit,
-    "headline": headline,
-}

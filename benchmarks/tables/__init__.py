@@ -1,0 +1,28 @@
+"""The studies' results as Markdown tables, by the names that mark their places in the docs."""
+
+from collections.abc import Callable
+from functools import partial
+
+from benchmarks.tables.ceta import adaptation, audit, headline, members, shift, systems
+from benchmarks.tables.denoisers import denoisers, detection, published
+from benchmarks.tables.shifted import families, gain_left, recovery
+
+ONE_STUDY = (
+    "ceta", "hidden", "parts", "discrepancy", "beta", "classifiers", "sampling", "semeval",
+    "noisy-semeval", "noisy-best", "partial",
+)  # fmt: skip
+TABLES: dict[str, Callable[[], str]] = {name: partial(systems, name) for name in ONE_STUDY} | {
+    "encoders": partial(systems, "convolutions", "transformers"),
+    "best": partial(systems, "best", "dev-alone"),
+    "members": members,
+    "adaptation": adaptation,
+    "shift": shift,
+    "audit": audit,
+    "headline": headline,
+    "denoisers": denoisers,
+    "detection": detection,
+    "published": published,
+    "families": families,
+    "recovery": recovery,
+    "gain-left": gain_left,
+}

@@ -1,0 +1,135 @@
+"""Each shortcut gives the values and gradients of its plain reference."""
+
+import numpy as np
+import pytest
+import torch
+from support import CPU, VARIANTS, corpus_of, new_encoder, new_job, quick_fit
+
+import ceta_nb as ceta
+from ceta_nb.encoders import bert_pass, transformer
+from ceta_nb.encoders.cnn import Cnn
+from ceta_nb.loop import optimising
+from ceta_nb.methods.base import RowObjective
+
+pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
+
+
+def outputs_and_gradients(encoder, corpus):
+    z = encoder(encoder.prepare(corpus, CPU).batch(np.arange(len(corpus))))
+    gradients = torch.autograd.grad(z.sin().sum(), [*encoder.parameters()], allow_unused=True)
+    return torch.cat([each.flatten() for each in (z, *gradients) if each is not None])
+
+
+@pytest.mark.parametrize("name", ["cnn", "pcnn"])
+def test_the_cpus_convolution_and_pooling(demo, monkeypatch, name):
+    text = "Ilse left the old Bank of Tolmouth"
+    edges = corpus_of(
+        (text, (0, 4), (18, 34), "a"), (text, (18, 34), (26, 34), "a"), (text, (0, 4), (0, 4), "a")
+    )
+    encoder = new_encoder(demo.dev[:300], name)
+    fast = [outputs_and_gradients(encoder, rows) for rows in (demo.dev[:40], edges)]
+    monkeypatch.setattr(Cnn, "fast_maxima", Cnn.plain_maxima)
+    plain = [outputs_and_gradients(encoder, rows) for rows in (demo.dev[:40], edges)]
+    assert torch.allclose(torch.cat(fast), torch.cat(plain), atol=1e-4)
+
+
+@pytest.mark.parametrize("variant", ["bert", "markers", "bert-bilstm"])
+@pytest.mark.parametrize("training", [False, True])
+def test_the_lean_pass_through_bert(demo, monkeypatch, variant, training):
+    encoder = new_encoder(demo.dev[:20], dropout=0, **VARIANTS[variant])
+    for module in encoder.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 1e-12  # takes the training branch, and drops nothing
+    fast = outputs_and_gradients(encoder.train(training), demo.dev[:20])
+    monkeypatch.setattr(transformer, "has_lean_pass", lambda config: False)
+    plain = outputs_and_gradients(encoder.eval(), demo.dev[:20])
+    assert (fast - plain).norm() < 1e-4 * plain.norm()
+
+
+def test_quick_dropout_draws_independently_from_the_seeded_generator():
+    masks = []
+    for _ in range(2):
+        torch.manual_seed(0)
+        masks.append(bert_pass.quick_dropout(torch.ones(50_001, 4), 0.3, True))
+    assert torch.equal(*masks) and masks[0].max() == pytest.approx(1 / 0.7)
+    assert torch.allclose((masks[0] == 0).float().mean(0), torch.tensor(0.3), atol=0.01)
+    assert torch.allclose(masks[0].T.corrcoef(), torch.eye(4), atol=0.02)
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "adagrad", "adamw"])
+@pytest.mark.parametrize(("encoder", "clip"), [("cnn", 0.1), ("features", None)])
+def test_sparse_gradients(demo, monkeypatch, optimizer, encoder, clip):
+    settings = {"method": "ce", "encoder": encoder, "optimizer": optimizer, "clip": clip}
+    dense = quick_fit(demo.dev[:300], precision="fp32", **settings)
+    monkeypatch.setattr(optimising, "LARGE", 0)
+    sparse = quick_fit(demo.dev[:300], precision="fp32", **settings)
+    assert np.allclose(
+        dense.predict_proba(demo.dev[:50]), sparse.predict_proba(demo.dev[:50]), atol=1e-4
+    )
+    assert not any(getattr(module, "sparse", False) for module in sparse.scorer.modules())
+
+
+@pytest.mark.parametrize("method", ["ceta", "att", "co-regularization"])
+def test_accumulated_parts_make_the_whole_batchs_update(demo, method):
+    still = {
+        "dropout": 0,
+        "input_dropout": 0,
+        "optimizer": "sgd",
+        "learning_rate": 0.5,
+        "clip": 0.5,
+    }
+    whole, parts = (
+        quick_fit(
+            demo.train[:260], method=method, encoder="pcnn", precision="fp32", accumulate=n, **still
+        )
+        for n in (1, 5)
+    )
+    assert whole.history.loss[0] == pytest.approx(parts.history.loss[0], rel=1e-5)
+    for one, other in zip(whole.scorer.parameters(), parts.scorer.parameters(), strict=True):
+        assert torch.allclose(one, other, atol=1e-5)
+
+
+def test_cetas_reversed_gradient_survives_loss_scaling_and_an_overflow_skips_the_step(demo):
+    def update(scale, ascent):
+        torch.manual_seed(0)
+        still = {"ramp": 0, "precision": "fp32", "optimizer": "sgd", "clip": 0.5, "accumulate": 2}
+        method, job = new_job(demo.train[:99], "ceta", ascent=ascent, device="cpu", **still)
+        stepper = optimising.Stepper(objective := RowObjective(method, job), job.training)
+        if scale:
+            stepper.accelerator.scaler = stepper.optimizer.scaler = torch.amp.GradScaler(
+                "cpu", scale
+            )
+            stepper.accelerator.unscale_gradients = lambda: stepper.optimizer.scaler.unscale_(
+                stepper.optimizer.optimizer
+            )
+            stepper.optimizer = type(stepper.optimizer)(
+                stepper.optimizer.optimizer, scaler=stepper.optimizer.scaler
+            )
+        before = torch.nn.utils.parameters_to_vector(objective.parameters()).detach()
+        stepper.step(objective.eligible, 1, 100)
+        return torch.nn.utils.parameters_to_vector(objective.parameters()) - before
+
+    plain = update(None, 4)
+    assert (update(2.0**16, 4) - plain).norm() < 1e-3 * (update(None, 0) - plain).norm()
+    assert not update(float("inf"), 4).any()
+
+
+@pytest.mark.parametrize("variant", ["pcnn", "bilstm", "bert", "markers"])
+def test_a_step_off_the_cpu_reads_nothing_back(demo, monkeypatch, variant):
+    """A tensor on the meta device has no values, so any read of one raises."""
+    monkeypatch.setattr("ceta_nb.methods.rows.choose_device", lambda name: torch.device("meta"))
+    objective = RowObjective(*new_job(demo.train[:30], "ceta", brake=0.25, **VARIANTS[variant]))
+    for module in objective.modules():
+        module.training = True  # transformers' own `train` refuses this device
+    loss = objective(np.arange(8), 0.5, 0)["loss"]
+    loss.backward()
+    assert loss.is_meta and objective.network.classifiers.weights[0].grad.is_meta
+
+
+def test_prediction_in_bf16_is_close_and_must_be_asked_for(demo, demo_model, tmp_path):
+    demo_model.save(tmp_path / "model")
+    exact = demo_model.predict_proba(demo.dev[:300])
+    quick = ceta.load(tmp_path / "model", "cpu", "bf16").predict_proba(demo.dev[:300])
+    assert 0 < np.abs(quick - exact).max(axis=None) < 0.05
+    with pytest.raises(ceta.CetaError, match="precision must be"):
+        ceta.load(tmp_path / "model", precision="half")

@@ -1,0 +1,181 @@
+"""Checkpoints, interrupts, full disks and losses that blow up."""
+
+import json
+import shutil
+import subprocess
+import sys
+from itertools import count
+from pathlib import Path
+
+import pytest
+import torch
+from support import brief_fit, quick_fit, same_weights
+
+import ceta_nb as ceta
+from ceta_nb.cli.app import main
+from ceta_nb.loop.optimising import Stepper
+from ceta_nb.methods.names import METHODS
+
+pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
+HERE, STEP = Path(__file__).parent, Stepper.step
+on_unix = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and resource limits")
+
+
+def at_step(monkeypatch, number, action):
+    """Call `action(stepper)` before the update of this number. Gives the counter of updates."""
+    counter = count(1)
+
+    def step(self, *arguments):
+        if next(counter) == number:
+            action(self)
+        return STEP(self, *arguments)
+
+    monkeypatch.setattr(Stepper, "step", step)
+    return counter
+
+
+def interrupt(_):
+    raise KeyboardInterrupt
+
+
+@on_unix
+def test_twenty_kills_at_random_moments_change_no_weight(tmp_path):
+    printed = subprocess.check_output(
+        [sys.executable, HERE / "scripts/kill_and_resume.py", tmp_path]
+    )
+    steps = json.loads(printed)
+    assert len(steps) == 20 and len(set(steps)) > 3
+    assert [path.name for path in (tmp_path / "run").iterdir()] == ["stage-1.pt"]
+
+
+@pytest.mark.parametrize(
+    "method", [name for name in METHODS if name not in ("logistic", "gce", "sce")]
+)
+def test_every_method_resumes_within_any_stage(demo, tmp_path, monkeypatch, method):
+    corpora = demo.train[:500], demo.dev[:100]
+    counter = at_step(monkeypatch, 0, None)
+    unbroken, steps = brief_fit(*corpora, method), next(counter) - 1
+    saving = {"checkpoint": tmp_path, "checkpoint_steps": 1 + 2 * (method == "dsgan")}
+    for _ in range(2):
+        at_step(monkeypatch, steps // 3 + 1, interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            brief_fit(*corpora, method, on_interrupt="raise", **saving)
+    counter = at_step(monkeypatch, 0, None)
+    resumed = brief_fit(*corpora, method, **saving)
+    assert next(counter) - 1 < 0.6 * steps and same_weights(resumed, unbroken)
+    assert resumed.decisions.equals(unbroken.decisions)
+    assert resumed.history.drop(columns="seconds").equals(unbroken.history.drop(columns="seconds"))
+
+
+def test_a_checkpoint_of_format_1_still_resumes(tmp_path):
+    from scripts.saved_checkpoint import fit
+
+    shutil.copy(HERE / "saved/checkpoint-1.pt", tmp_path / "stage-1.pt")
+    saved = torch.load(tmp_path / "stage-1.pt")["position"]["history"]
+    history = fit(tmp_path).history
+    assert len(saved) == 1 and len(history) == 2 and history.seconds[0] == saved[0]["seconds"]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"seed": 1}, "its seed is 0, not 1"),
+        ({"beta": 9}, "its beta is"),
+        ({"rows": 90}, "its data is"),
+    ],
+)
+def test_another_runs_checkpoint_is_refused(demo, tmp_path, change, message):
+    quick_fit(demo.train[:100], checkpoint=tmp_path)
+    with pytest.raises(ceta.CetaError, match=message):
+        quick_fit(demo.train[: change.pop("rows", 100)], checkpoint=tmp_path, **change)
+
+
+def test_a_damaged_or_newer_checkpoint_is_refused(demo, tmp_path):
+    quick_fit(demo.train[:100], checkpoint=tmp_path)
+    path = tmp_path / "stage-1.pt"
+    torch.save(torch.load(path) | {"version": 99}, path)
+    with pytest.raises(ceta.CetaError, match="Upgrade"):
+        quick_fit(demo.train[:100], checkpoint=tmp_path)
+    path.write_bytes(path.read_bytes()[:999])
+    with pytest.raises(ceta.CetaError, match="damaged"):
+        quick_fit(demo.train[:100], checkpoint=tmp_path)
+
+
+def test_a_notebook_keeps_the_best_epoch_and_a_script_stops(demo, monkeypatch, tmp_path):
+    corpora, settings = (
+        (demo.dev[:1280], demo.dev[1280:]),
+        {"epochs": 9, "one_label": False, "encoder": "cnn"},
+    )
+    monkeypatch.setitem(sys.modules, "ipykernel", None)
+    at_step(monkeypatch, 45, interrupt)
+    with pytest.warns(ceta.CetaWarning, match="interrupted"):
+        model = quick_fit(*corpora, **settings)
+    assert len(model.history) == 4 and model.settings["interrupted"]
+    assert model.evaluate(corpora[1]).f1 == model.history.dev_f1.max() > 0
+
+    at_step(monkeypatch, 2, interrupt)
+    with pytest.raises(KeyboardInterrupt):  # a half-trained run must not enter a table
+        ceta.compare(demo, ["ce"], seeds=1, preset="demo", folder=tmp_path, progress=False)
+    assert not list(tmp_path.iterdir())
+
+    monkeypatch.delitem(sys.modules, "ipykernel")
+    at_step(monkeypatch, 3, interrupt)
+    with pytest.raises(KeyboardInterrupt) as stop:
+        quick_fit(*corpora, **settings)
+    stop.value.kept.save(tmp_path / "model")
+    assert ceta.load(tmp_path / "model").history.empty
+
+
+def test_an_interrupted_ensemble_keeps_the_members_that_it_reached(demo, monkeypatch):
+    at_step(monkeypatch, 3, interrupt)
+    members = {"members": "ngrams, hidden-lstm, visible-lstm", "vectors": None, "batch_size": 32}
+    model = quick_fit(demo.train[:32], preset="best", epochs=2, on_interrupt="keep", **members)
+    assert list(model.scorer.members) == ["ngrams"] and len(model.predict(demo.dev[:3])) == 3
+
+
+@on_unix
+def test_a_full_disk_stops_with_advice_and_the_last_checkpoint_whole(demo, tmp_path, monkeypatch):
+    import resource
+
+    rows, saving, limits = (
+        demo.train[:600],
+        {"checkpoint": tmp_path, "checkpoint_steps": 1},
+        resource.getrlimit(resource.RLIMIT_FSIZE),
+    )
+    at_step(
+        monkeypatch, 3, lambda _: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+    )
+    try:
+        with pytest.raises(ceta.CetaError, match=r"Cannot write.*make room"):
+            quick_fit(rows, **saving)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [torch.load(path)["position"]["step"] for path in tmp_path.iterdir()] == [2]
+    assert same_weights(quick_fit(rows, **saving), quick_fit(rows))
+
+
+def test_a_loss_that_is_not_finite_never_reaches_the_checkpoint(demo, tmp_path, monkeypatch):
+    at_step(monkeypatch, 3, lambda stepper: stepper.parameters[-1].data.fill_(torch.nan))
+    with pytest.raises(ceta.CetaError, match=r"loss became nan.*Lower learning_rate"):
+        quick_fit(demo.train[:600], checkpoint=tmp_path, checkpoint_steps=1)
+    resumed = quick_fit(demo.train[:600], checkpoint=tmp_path)
+    assert same_weights(resumed, quick_fit(demo.train[:600]))
+
+
+def test_a_save_that_was_killed_between_its_two_renames_loses_nothing(demo_model, tmp_path):
+    demo_model.save(tmp_path / "model")
+    (tmp_path / "model").rename(tmp_path / ".model.replaced")
+    assert same_weights(ceta.load(tmp_path / "model"), demo_model)
+    demo_model.save(tmp_path / "model")
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+
+
+def test_the_command_resumes(demo, tmp_path, monkeypatch, capsys):
+    demo.train[:600].save(tmp_path / "train.jsonl")
+    monkeypatch.chdir(tmp_path)
+    command = "train train.jsonl --preset demo --epochs 1 --checkpoint-steps 1 --checkpoint"
+    for folder, status, updates in (("model/kept", 2, 0), ("kept", 0, 5), ("kept", 0, 0)):
+        counter = at_step(monkeypatch, 0, None)
+        with pytest.raises(SystemExit) as stop:
+            main([*command.split(), folder])
+        assert (stop.value.code, next(counter) - 1) == (status, updates)
