@@ -58,15 +58,10 @@ def _checked_dev(train: Corpus, dev: Corpus | None) -> Corpus | None:
     return dev
 
 # %% ../nbs/api/fitting.ipynb #ed7a04b7
-def _check_run(recipe: Recipe, dev: Corpus | None) -> None:
+def _check_run(recipe: Recipe) -> None:
     """Join any other processes, and refuse what cannot run."""
     start_accelerator(recipe.training)
     for part in recipe.parts:
-        if part.describe().get("schedule") == "plateau" and dev is None:
-            raise CetaError(
-                "schedule='plateau' follows the loss on dev. Give a dev corpus, which may be a "
-                "tenth of the training sentences, or choose schedule='linear'."
-            )
         if process_count() > 1 and (reason := part.method.why_not_split()):
             raise CetaError(
                 f"{part.names['method']} cannot run in several processes: {reason}. "
@@ -163,7 +158,7 @@ def fit(
     recipe, seed = resolve(preset, method, encoder, settings), checked("seed", seed, Seed)
     on_interrupt = checked("on_interrupt", on_interrupt, Literal["auto", "keep", "raise"])
     dev = _checked_dev(train, dev)
-    _check_run(recipe, dev)
+    _check_run(recipe)
     checkpoints = _checkpoints(checkpoint, checkpoint_steps, recipe, seed, train, dev)
     seeds = np.random.SeedSequence(seed).generate_state(len(recipe.members)).tolist() or [seed]
     done: dict[str, Fitted] = {}

@@ -45,6 +45,7 @@ class Encoder(nn.Module, ABC):
 
     Settings: ClassVar[type[EncoderSettings]] = EncoderSettings
     tags: ClassVar[tuple[str, ...]] = ()  # the sections of settings.ini that apply
+    cpu_tokens: ClassVar[int] = 8192  # read at once in prediction on a CPU
     size: int
 
     def __init__(

@@ -28,19 +28,28 @@ def has_lean_pass(config: Any) -> bool:
     return config.model_type in ("bert", "roberta", "xlm-roberta") and not config.is_decoder
 
 
+def _rounded(rows: Tensor) -> Tensor:
+    """On a CPU, with rows of zeros added up to a multiple of 32."""
+    return F.pad(rows, (0, 0, 0, -len(rows) % 32)) if rows.is_cpu else rows
+
+
 def _attention(own: Any, states: Tensor, mask: Tensor) -> Tensor:
+    """From rounded states (M, H), what attention gives at each of the mask's S * T tokens."""
     query, key, value = (
-        project(states).unflatten(-1, (own.num_attention_heads, -1)).transpose(1, 2)
+        project(states)[: mask.numel()]
+        .view(*mask.shape, own.num_attention_heads, -1)
+        .transpose(1, 2)
         for project in (own.query, own.key, own.value)
     )
     share, visible = own.dropout.p * own.training, mask[:, None, None]
     if share and states.is_cpu:  # PyTorch has no fused attention with dropout here
-        scores = (query * query.shape[-1] ** -0.5) @ key.mT
-        weights = (scores + visible.to(scores.dtype).log()).softmax(-1)
-        mixed = quick_dropout(weights, share, True) @ value
+        with torch.autocast("cpu", enabled=False):  # small products, of ever new shapes
+            scores = (query.float() * query.shape[-1] ** -0.5) @ key.float().mT
+            weights = (scores + visible.float().log()).softmax(-1)
+            mixed = (quick_dropout(weights, share, True) @ value.float()).to(value.dtype)
     else:
         mixed = F.scaled_dot_product_attention(query, key, value, visible, share)
-    return mixed.transpose(1, 2).flatten(2)
+    return mixed.transpose(1, 2).reshape(mask.numel(), -1)
 
 
 def _added(block: Any, values: Tensor, residual: Tensor) -> Tensor:
@@ -50,13 +59,14 @@ def _added(block: Any, values: Tensor, residual: Tensor) -> Tensor:
 
 def lean_pass(body: Any, states: Tensor, mask: Tensor, wanted: Tensor | None = None) -> Tensor:
     """Embedded tokens (S, T, H) as last states. Outside flat positions `wanted`, they are 0."""
-    shape = states.shape
+    shape, states = states.shape, _rounded(states.flatten(0, 1))
     for layer in body.encoder.layer:
         mixed = _attention(layer.attention.self, states, mask)
         if wanted is not None and layer is body.encoder.layer[-1]:
-            mixed, states = (each.flatten(0, 1).index_select(0, wanted) for each in (mixed, states))
-        states = _added(layer.attention.output, mixed, states)
+            mixed, states = mixed.index_select(0, wanted), _rounded(states.index_select(0, wanted))
+        states = _added(layer.attention.output, _rounded(mixed), states)
         states = _added(layer.output, layer.intermediate(states), states)
     if wanted is None:
-        return states
-    return states.new_zeros(shape).flatten(0, 1).index_copy(0, wanted, states).view(shape)
+        return states[: mask.numel()].view(shape)
+    whole = states.new_zeros(mask.numel(), shape[-1])
+    return whole.index_copy(0, wanted, states[: len(wanted)]).view(shape)

@@ -56,6 +56,7 @@ class Transformer(Encoder):
 
     Settings: ClassVar[type[EncoderSettings]] = TransformerSettings
     tags: ClassVar[tuple[str, ...]] = ("transformer",)
+    cpu_tokens: ClassVar[int] = 2048  # its states are wide, and should stay in the cache
     settings: TransformerSettings
 
     def __init__(

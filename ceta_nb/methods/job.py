@@ -15,6 +15,7 @@ import pandas as pd
 
 from ..data.corpus import Corpus, Ints
 from ..encoders.base import Encoder
+from ..errors import CetaError
 from ..loop.checkpoints import Checkpoint
 from ..loop.objective import Objective
 from ..scorers.base import Scorer
@@ -128,6 +129,11 @@ class Job:
     def _train(
         self, objective: Objective, settings: TrainingSettings, on_epoch: OnEpoch | None
     ) -> pd.DataFrame:
+        if settings.schedule == "plateau" and self.dev is None:
+            raise CetaError(
+                "schedule='plateau' follows the loss on dev. Give a dev corpus, which may be a "
+                "tenth of the training sentences, or choose schedule='linear'."
+            )
         seed, self.stages.count = self.seed + 2**32 * self.stages.count, self.stages.count + 1
         checkpoint = self.stages.checkpoint(self.stages.count)
         return train(objective, settings, seed, self.progress, on_epoch, checkpoint)

@@ -84,7 +84,9 @@ class Network(nn.Module, Scorer):
         self.eval()
         rows = np.arange(examples.rows) if rows is None else rows
         chosen = (rows + examples.rows * np.arange(examples.views)[:, None]).ravel()
-        batches = examples.in_order(4096 if self.device.type == "cpu" else 65536, chosen)
+        batches = examples.in_order(
+            self.encoder.cpu_tokens if self.device.type == "cpu" else 65536, chosen
+        )
         first, stride = (process_index(), process_count()) if together else (0, 1)
         with full_precision():
             own = [reading(examples.batch(chosen[batch])) for batch in batches[first::stride]]
