@@ -110,7 +110,6 @@ FEATURE_MODELS: Systems = {
 NEURAL_MODELS: Systems = {  # all under Eq. 9, as in the appendix
     "PCNN": system("partial-label", "pcnn"),
     "Bi-LSTM, two layers": system("partial-label", "bilstm2"),
-    "Bi-GRU": system("partial-label", "bigru"),
     "Position-aware LSTM": system("partial-label", "pa-lstm"),
 }
 FAMILIES = FEATURE_MODELS | NEURAL_MODELS
@@ -159,7 +158,7 @@ STUDIES = {
     "tiny-bert": Study(ON_TINY_BERT, 3, measure=of_denoiser, baseline="BERT-tiny"),
     "recovery": Study({name: FAMILIES[name] for name in ("ReHession", "PCNN")}, 3, semeval, ENDS),
     "clean": Study(FAMILIES, 3, semeval, measure=None),
-    "distant": Study(FAMILIES | {"Bi-GRU + ATT": system("att", "bigru")}, 3, measure=None),
+    "distant": Study(FAMILIES, 3, measure=None),
     "partial": Study(
         {
             "one label a pair": system("ce", "pcnn"),

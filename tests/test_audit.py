@@ -137,7 +137,7 @@ def test_names_are_hidden_only_where_there_are_types_and_keywords_win(fits, demo
     assert (default["hide_names"], default["method"]) == ("always", "ce")
     assert "hide_names" not in no_types
     assert (chosen["hide_names"], chosen["method"], chosen["seed"]) == ("never", "ceta", 4)
-    assert preset == {"preset": "demo"}
+    assert preset == {"preset": "demo", "on_interrupt": "raise"}
 
 
 def test_a_real_audit_finds_both_kinds_of_distant_noise(demo):

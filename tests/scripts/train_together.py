@@ -52,7 +52,8 @@ def main(folder, *names):
             )
         resumed = fit("ceta", data, checkpoint=folder / f"kept-{process_index()}", **noisy)
         seen["resumed"] = [
-            model.history.loss.tolist() for model in (resumed, fit("ceta", data, **noisy))
+            model.scorer.encoder.filters.weight.tolist()
+            for model in (resumed, fit("ceta", data, **noisy))
         ]
         try:
             fit("bags", data, method="rl2", accumulate=1)
