@@ -164,6 +164,7 @@ class RelationSelector(Method):
             training=aid_settings(aid.training, optimizer="adam", learning_rate=self.pretrain_rate),
         )
         ranker = RowObjective(Plain(), aid)
+        ranker.warned = True  # of a collapse: it only ranks, and need not predict
         untrained = deepcopy(ranker.network.encoder)
         aid.run(ranker, aid.training.stretched(RANKING), "ranking")
         scores = ranker.network.score_examples(ranker.examples, negatives)
