@@ -73,7 +73,10 @@ def test_brown_merges_and_moves_equal_a_search_of_the_likelihood():
     assert brown.paths_of_classes(counts) == paths
 
 
-@pytest.mark.parametrize("text", ["01\tborn\t7\n1\tin\t9\n", "\ufeff01 born\r\n\r\n 1  in 9 \r\n"])
+@pytest.mark.parametrize(
+    "text",
+    ["01\tborn\t7\n1\tin\t9\n", '"01";"born"\n;\n1,in,9,\n', "\ufeff01 born\r\n\r\n 1  in 9 \r\n"],
+)
 def test_brown_paths_come_from_a_file_and_are_saved_with_the_model(demo, tmp_path, text):
     (tmp_path / "paths").write_text(text, encoding="utf-8")
     brief_fit(demo.dev[:200], None, "logistic", brown_paths=tmp_path / "paths").save(tmp_path / "m")
@@ -86,6 +89,7 @@ def test_brown_paths_come_from_a_file_and_are_saved_with_the_model(demo, tmp_pat
     [
         ("born\t01\n", "line 1: expected a path"),
         ("0 a\n1 a\n", "line 2.*another"),
+        ("0\t\t7\n", "line 1"),
         ("\n", "no Brown"),
     ],
 )

@@ -8,7 +8,7 @@ from ceta_nb.experiments.reports import percent
 
 def _published(system: str) -> str:
     row = NYT.get(system.replace("BERT-tiny", "BERT"))
-    return "" if row is None else f"{row.precision:.1f}, {row.recall:.1f}, {row.f1:.1f}"
+    return "" if row is None else f"{row.precision:.2f}, {row.recall:.2f}, {row.f1:.2f}"
 
 
 def denoisers() -> str:

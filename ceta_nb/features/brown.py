@@ -6,6 +6,7 @@
 __all__ = ['likelihood', 'class_table', 'exchange', 'merge_gains', 'paths_of_classes', 'induce_paths', 'read_paths']
 
 # %% ../../nbs/api/features/brown.ipynb #ce082645
+import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -122,20 +123,34 @@ def induce_paths(sentences: Sequence[Sequence[str]], clusters: int) -> dict[str,
     return {word: paths[classes[index]] for word, index in words.items()}
 
 # %% ../../nbs/api/features/brown.ipynb #ec2f414d
+def _cells(line: str) -> list[str]:
+    """Its fields. Quotes are a word's own, unless a spreadsheet wrote the line."""
+    found = re.match(r'("?)[01]+"? *([\t,;])', line)
+    if not found:
+        return re.findall(r"[^ \t]+", line)
+    quoting = csv.QUOTE_NONE if found[2] == "\t" and not found[1] else csv.QUOTE_MINIMAL
+    cells = next(csv.reader([line.rstrip(found[2])], delimiter=found[2], quoting=quoting))
+    return [cell.strip(" ") for cell in cells]
+
+
 def read_paths(source: str) -> dict[str, str]:
     """Each word's path, from lines of a path, a word and perhaps a count."""
     with explained(f"Cannot read the Brown clusters in {source}", UnicodeError):
         lines = Path(source).expanduser().read_text(encoding="utf-8-sig").split("\n")
     paths: dict[str, str] = {}
     for number, line in enumerate(lines, 1):
-        if found := re.fullmatch(r"([01]+)[ \t]+([^ \t]+)(?:[ \t]+\d+)?", line.strip(" \t")):
-            if paths.setdefault(found[2], found[1]) != found[1]:
-                raise CetaError(f"{source}, line {number}: {found[2]!r} already has another path.")
-        elif line.strip():
+        if not line.strip(" \t,;"):
+            continue
+        path, word, *count = [*_cells(line.strip(" ")), ""]
+        if not (
+            re.fullmatch("[01]+", path) and word and re.fullmatch(r"[\d.]* ?", " ".join(count))
+        ):
             raise CetaError(
                 f"{source}, line {number}: expected a path of 0s and 1s, a word and perhaps a "
-                "count, with tabs or spaces between."
+                f"count, not {line[:60]!r}."
             )
+        if paths.setdefault(word, path) != path:
+            raise CetaError(f"{source}, line {number}: {word!r} already has another path.")
     if not paths:
         raise CetaError(f"{source} has no Brown clusters.")
     return paths
