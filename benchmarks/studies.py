@@ -159,16 +159,6 @@ STUDIES = {
     "recovery": Study({name: FAMILIES[name] for name in ("ReHession", "PCNN")}, 3, semeval, ENDS),
     "clean": Study(FAMILIES, 3, semeval, measure=None),
     "distant": Study(FAMILIES, 3, measure=None),
-    "partial": Study(
-        {
-            "one label a pair": system("ce", "pcnn"),
-            "partial labels": NEURAL_MODELS["PCNN"],
-            "CETA, one label a pair": system("ceta", "pcnn"),
-            "CETA, partial labels": system("ceta", "pcnn") | {"partial": "detached"},
-        },
-        3,
-        measure=None,
-    ),
 }
 
 

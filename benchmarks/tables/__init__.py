@@ -9,7 +9,7 @@ from benchmarks.tables.shifted import families, gain_left, recovery
 
 ONE_STUDY = (
     "ceta", "hidden", "parts", "discrepancy", "beta", "classifiers", "sampling", "semeval",
-    "noisy-semeval", "noisy-best", "partial",
+    "noisy-semeval", "noisy-best",
 )  # fmt: skip
 TABLES: dict[str, Callable[[], str]] = {name: partial(systems, name) for name in ONE_STUDY} | {
     "encoders": partial(systems, "convolutions", "transformers"),
