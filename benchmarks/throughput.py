@@ -73,7 +73,7 @@ def useful_flops(objective: RowObjective, batch: np.ndarray) -> float:
     sequences = examples.sequence[batch]
     shared = weights(getattr(body, "encoder", body)) * examples.lengths[np.unique(sequences)].sum()
     own = (weights(encoder) - weights(body)) * examples.lengths[sequences].sum()
-    return 6.0 * (shared + own + weights(objective.network.classifiers) * len(batch))
+    return 6 * float(shared + own + weights(objective.network.classifiers) * len(batch))
 
 
 def measure(corpus: ceta.Corpus, preset: str, steps: int, **settings: Any) -> dict[str, float]:
@@ -97,7 +97,7 @@ def measure(corpus: ceta.Corpus, preset: str, steps: int, **settings: Any) -> di
             [timed(partial(s.step, batch, 0.5, 0.01)) for s in steppers.values()]
             for batch in batches
         ]
-    plain, with_ceta = np.sum(seconds, axis=0)
+    plain, with_ceta = np.sum(seconds, axis=0).tolist()
     rows = corpus[: sum(map(len, batches))]
     return {
         "train": len(rows) / plain,
