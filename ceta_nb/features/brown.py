@@ -128,7 +128,7 @@ def _cells(line: str) -> list[str]:
     found = re.match(r'("?)[01]+"? *([\t,;])', line)
     if not found:
         return re.findall(r"[^ \t]+", line)
-    quoting = csv.QUOTE_NONE if found[2] == "\t" and not found[1] else csv.QUOTE_MINIMAL
+    quoting: Any = csv.QUOTE_NONE if found[2] == "\t" and not found[1] else csv.QUOTE_MINIMAL
     cells = next(csv.reader([line.rstrip(found[2])], delimiter=found[2], quoting=quoting))
     return [cell.strip(" ") for cell in cells]
 
