@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['DeviceName', 'Precision', 'choose_device', 'choose_precision', 'arithmetic', 'full_precision', 'describe_hardware',
-           'seeded', 'random_state', 'set_random_state']
+           'reuse_freed_memory', 'seeded', 'random_state', 'set_random_state']
 
 # %% ../nbs/api/hardware.ipynb #38ef8a8e
 import platform
@@ -74,6 +74,11 @@ def describe_hardware(name: str = "auto", precision: str = "auto") -> str:
     chip += f", {torch.get_num_threads()} thread(s)"
     chip = torch.cuda.get_device_name() if device.type == "cuda" else chip
     return f"{chip}, {choose_precision(precision, device)}, torch {torch.__version__}"
+
+# %% ../nbs/api/hardware.ipynb #1dc7203e
+def reuse_freed_memory() -> None:
+    """Have glibc keep the memory of freed tensors for the next ones. Harmless elsewhere."""
+    torch.empty(31 * 2**20, dtype=torch.uint8)
 
 # %% ../nbs/api/hardware.ipynb #beae3d25
 @contextmanager

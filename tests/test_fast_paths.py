@@ -6,10 +6,12 @@ import torch
 from support import CPU, VARIANTS, corpus_of, new_encoder, new_job, quick_fit
 
 import ceta_nb as ceta
-from ceta_nb.encoders import bert_pass, transformer
+from ceta_nb.encoders import transformer
 from ceta_nb.encoders.cnn import Cnn
+from ceta_nb.encoders.dropout import quick_dropout
 from ceta_nb.loop import optimising
 from ceta_nb.methods.base import RowObjective
+from ceta_nb.methods.ceta import Ceta
 
 pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
 
@@ -46,11 +48,61 @@ def test_the_lean_pass_through_bert(demo, monkeypatch, variant, training):
     assert (fast - plain).norm() < 1e-4 * plain.norm()
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"classifier_size": 0, "fixed_bias": True},
+        {"classifiers": 3, "discrepancy": "l2", "hide_names": "both"},
+        {"beta": 0, "partial": "detached"},
+        {"ascent": 0},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize(("kind", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 0.03)])
+def test_cetas_twin_logits(demo, monkeypatch, settings, kind, tolerance):
+    objective = RowObjective(*new_job(demo.train[:200], "ceta", brake=0, **settings)).eval()
+    trained = [parameter for parameter in objective.parameters() if parameter.requires_grad]
+
+    def loss_and_gradients():
+        with torch.autocast("cpu", torch.bfloat16, enabled=kind == torch.bfloat16):
+            loss = objective(np.arange(64), 0.2, 0)["loss"]
+        return loss, *torch.autograd.grad(loss, trained)
+
+    with monkeypatch.context() as patch:
+        patch.delattr(Ceta, "disagreement")
+        fast = loss_and_gradients()
+    monkeypatch.setattr(Ceta, "twin_factors", lambda self, done: None)
+    for ours, plain in zip(fast, loss_and_gradients(), strict=True):
+        assert (ours - plain).norm() <= tolerance * plain.norm()
+
+
+def test_a_subclass_of_ceta_keeps_its_own_disagreement(demo):
+    class Constant(Ceta):
+        def disagreement(self, z, step, ascent, beta):
+            return torch.tensor(0.25)
+
+    model = quick_fit(demo.train[:200], method=Constant)
+    assert model.history.discrepancy.tolist() == pytest.approx([0.25] * len(model.history))
+
+
+@pytest.mark.parametrize("size", [1, 4, 16, 64])
+def test_a_sentences_rows_share_a_batch_unless_they_would_swamp_it(demo, size):
+    corpus = demo.train[:1000]
+    examples = new_encoder(corpus, **VARIANTS["bert"]).prepare(corpus, CPU)
+    batches = examples.shuffled(np.arange(1000), size, np.random.default_rng(size))
+    assert sorted(np.concatenate(batches)) == list(range(1000))
+    assert len(batches) == -(-1000 // size) and all(0 < len(b) < 2 * size for b in batches)
+    passes = np.bincount(np.concatenate([np.unique(examples.sequence[b]) for b in batches]))
+    small = np.bincount(examples.sequence) < size / 2
+    assert (passes[small] == 1).all() and (small.any() or size < 16)
+
+
 def test_quick_dropout_draws_independently_from_the_seeded_generator():
     masks = []
     for _ in range(2):
         torch.manual_seed(0)
-        masks.append(bert_pass.quick_dropout(torch.ones(50_001, 4), 0.3, True))
+        masks.append(quick_dropout(torch.ones(50_001, 4), 0.3, True))
     assert torch.equal(*masks) and masks[0].max() == pytest.approx(1 / 0.7)
     assert torch.allclose((masks[0] == 0).float().mean(0), torch.tensor(0.3), atol=0.01)
     assert torch.allclose(masks[0].T.corrcoef(), torch.eye(4), atol=0.02)

@@ -46,6 +46,14 @@ class Batch:
         index = owner[:, None, None] * states.shape[1] + torch.minimum(position, end - 1)
         return (F.embedding(index, states.flatten(0, 1)) * weights[..., None]).sum(2).flatten(1)
 
+# %% ../../nbs/api/encoders/batches.ipynb #f2b7f44b
+def _cuts(sequence: Ints, size: int) -> Ints:
+    """Where to cut rows, which are grouped by their sequences, into batches."""
+    even = np.arange(size, len(sequence), size)
+    starts = np.flatnonzero(np.diff(sequence, prepend=-1))
+    nearest = starts[np.searchsorted((starts[:-1] + starts[1:]) / 2, even)]
+    return np.where(abs(nearest - even) < size / 2, nearest, even)
+
 # %% ../../nbs/api/encoders/batches.ipynb #5035f4ec
 class Examples:
     """A tensorised corpus on a device, in one or more views."""
@@ -83,13 +91,13 @@ class Examples:
         return Batch(chosen % self.rows, tokens, mask, sequence, spans, types, int(widest))
 
     def shuffled(self, examples: Ints, size: int, rng: np.random.Generator) -> list[Ints]:
-        """Training batches of `size` rows: alike in length, in random order, new at each call."""
+        """Batches of about `size` rows: alike in length, in random order, new at each call."""
         sequence = self.sequence[examples]
         rank = rng.permutation(len(self.lengths))[sequence]
         pool = np.empty_like(examples)
         pool[np.argsort(rank, kind="stable")] = np.arange(len(examples)) // (POOL * size)
         order = examples[np.lexsort((rank, self.lengths[sequence], pool))]
-        batches = np.split(order, range(size, len(order), size))
+        batches = np.split(order, _cuts(self.sequence[order], size))
         return [batches[index] for index in rng.permutation(len(batches))]
 
     def in_order(self, tokens: int, examples: Ints | None = None) -> list[Ints]:

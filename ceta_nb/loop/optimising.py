@@ -18,7 +18,13 @@ from accelerate.state import AcceleratorState
 from torch import Tensor, nn
 
 from ..data.corpus import Ints
-from ..hardware import DeviceName, Precision, choose_device, choose_precision
+from ceta_nb.hardware import (
+    DeviceName,
+    Precision,
+    choose_device,
+    choose_precision,
+    reuse_freed_memory,
+)
 from .objective import Objective, Record, parts_of
 from ..processes import add_across, process_count, process_index
 from ..settings import Count, Positive, Settings, Share, Weight, optional
@@ -105,6 +111,7 @@ class Stepper:
     """Updates an objective's parameters, one batch at a time."""
 
     def __init__(self, objective: Objective, settings: TrainingSettings) -> None:
+        reuse_freed_memory()
         self.accelerator = start_accelerator(settings)
         self.objective, self.settings = objective.to(self.accelerator.device), settings
         self.keeps_sparse = (

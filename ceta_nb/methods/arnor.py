@@ -25,7 +25,7 @@ from ..encoders.base import Encoder, EncoderSettings
 from ..encoders.batches import Batch
 from ..loop.objective import Record, stalled
 from .base import Method
-from .job import Fitted, Job
+from .job import Fitted, Job, rejections
 from .rows import NetworkObjective
 from ..scorers.network import Network
 from ..settings import Count, Share, Weight
@@ -158,4 +158,4 @@ def verdicts(network: Network, corpus: Corpus) -> pd.DataFrame:
     examples = network.encoder.prepare(corpus, network.device)
     doubt = 1 - network.read_rows(examples, partial(confidence, network)).mean(0).numpy()
     scores = np.where(corpus.label_ids == corpus.negative_id, np.nan, doubt)
-    return pd.DataFrame({"score": scores, "rejected": scores > 1 - 0.85})
+    return rejections(scores, 1 - 0.85)

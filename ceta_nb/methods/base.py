@@ -15,6 +15,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 import torch
+from .twin import twin_logits
 from torch import Tensor, nn
 
 from ..data.corpus import Ints
@@ -65,6 +66,10 @@ class LossMethod(Method):
         """Whether it trains on each mention pair once, with its labels in `step.candidates`."""
         return False
 
+    def twin_factors(self, done: float) -> tuple[float, float] | None:
+        """If it wants `step.twin`: the factors on its gradient, for the classifiers and for z."""
+        return None
+
     @abstractmethod
     def losses(
         self,
@@ -88,6 +93,7 @@ class Step:
     phase: int  # which of the batch's optimiser steps this is
     relation_ratio: Tensor | float = 1  # relations predicted for each one labelled, of late
     candidates: Tensor | None = None  # (N, K): each row's set of labels, if the method wants them
+    twin: Tensor | None = None  # the logits again, if the method has `twin_factors`
 
 # %% ../../nbs/api/methods/base.ipynb #bbc24972
 COLLAPSE = 0.25  # warn below this many predicted relations for each labelled one
@@ -130,7 +136,10 @@ class RowObjective(NetworkObjective):
             batch = np.concatenate([batch, batch + self.examples.rows])
         inputs = self.examples.batch(batch)
         z = self.network.encoder(inputs)
-        logits = self.network.classifiers(z)
+        if factors := self.method.twin_factors(done):
+            logits, twin = twin_logits(self.network.classifiers, z, *factors)
+        else:
+            logits, twin = self.network.classifiers(z), None
         if self.peer is not None:
             logits = torch.cat([self.peer.classifiers(self.peer.encoder(inputs)), logits])
         labels = self.labels[inputs.rows]
@@ -140,7 +149,7 @@ class RowObjective(NetworkObjective):
             self.shares.lerp_(seen, self.part.turn / MEMORY)
         ratio = self.shares[0] / self.shares[1].clamp(min=1e-9)
         candidates = None if self.sets is None else self.candidates[inputs.rows]
-        step = Step(self.network.classifiers, done, phase, ratio, candidates)
+        step = Step(self.network.classifiers, done, phase, ratio, candidates, twin)
         terms = self.method.losses(z, logits, labels, step)
         if self.hiding == "both" and phase == 0:
             terms["view_divergence"] = view_divergence(logits)

@@ -72,8 +72,20 @@ class Ceta(LossMethod):
             scale_gradient(z, beta),  # line 11
             through=lambda weight: scale_gradient(weight, -ascent),  # lines 9 and 10
         )
-        pairs = list(combinations(logits.softmax(-1), 2))
-        return torch.stack([DISCREPANCIES[self.discrepancy](*pair) for pair in pairs]).mean()
+        return self._distance(logits)
+
+    def _distance(self, logits: Tensor) -> Tensor:
+        """Eq. 3, as a mean over the pairs of classifiers."""
+        gaps = [DISCREPANCIES[self.discrepancy](*p) for p in combinations(logits.softmax(-1), 2)]
+        return gaps[0] if len(gaps) == 1 else torch.stack(gaps).mean()
+
+    def _ramped_beta(self, done: float) -> float:
+        return self.beta * (min(1, done / self.ramp) if self.ramp else 1)
+
+    def twin_factors(self, done: float) -> tuple[float, float] | None:
+        if self.update == "alternating" or type(self) is not Ceta:  # a subclass may wire its own
+            return None
+        return -self.ascent, self._ramped_beta(done)
 
     def strength(self, step: Step) -> Tensor | float:
         """The weight s of the discrepancy, from 0 to 1."""
@@ -82,11 +94,14 @@ class Ceta(LossMethod):
         return (torch.as_tensor(step.relation_ratio) / self.brake - 1).clamp(0, 1)
 
     def losses(self, z: Tensor, logits: Tensor, labels: Tensor, step: Step) -> dict[str, Tensor]:
-        beta = self.beta * (min(1, step.done / self.ramp) if self.ramp else 1)
+        beta = self._ramped_beta(step.done)
         if self.update == "alternating":
             return self._alternate(z, logits, labels, step, beta)
         cross_entropy = self.misfit(logits, labels, step)  # lines 5 to 8
-        discrepancy = self.disagreement(z, step, self.ascent, beta)  # lines 5 and 9 to 11
+        if step.twin is None:
+            discrepancy = self.disagreement(z, step, self.ascent, beta)  # lines 5 and 9 to 11
+        else:
+            discrepancy = self._distance(step.twin)  # the same, without the second pass
         loss = cross_entropy + self.strength(step) * discrepancy
         return {"loss": loss, "cross_entropy": cross_entropy, "discrepancy": discrepancy}
 

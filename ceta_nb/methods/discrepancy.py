@@ -14,7 +14,7 @@ from torch import Tensor
 # %% ../../nbs/api/methods/discrepancy.ipynb #73261673
 def total_variation(first: Tensor, second: Tensor) -> Tensor:
     """Half the L1 distance between each row's two distributions, averaged."""
-    return (first - second).abs().sum(-1).mean() / 2
+    return (first - second).abs().sum() / (2 * len(first))
 
 
 def row_l2(first: Tensor, second: Tensor) -> Tensor:

@@ -22,7 +22,7 @@ from ..encoders.words import WordEncoder
 from ..errors import CetaWarning
 from ..loop.objective import Objective
 from .base import Method, RowObjective
-from .job import Fitted, Job, selected_f1
+from .job import Fitted, Job, rejections, selected_f1
 from .plain import Plain
 from .policies import ON_HOST, aid_settings, logits_along, walk
 from ..scorers.network import Network
@@ -160,7 +160,8 @@ class Rl2(Method):
             live = [policy, *learner.network.parameters()]
             for copy, original in zip([slow_policy, *slow.parameters()], live, strict=True):
                 copy.data.lerp_(original.data, self.tau)
-            scene = candidates.seen_by(slow)
+            if number < self.rounds:
+                scene = candidates.seen_by(slow)
 
         def selector(other: Corpus) -> pd.DataFrame:
             shown, scores = Candidates(other, corpus, slow, words), np.full(len(other), np.nan)
@@ -168,7 +169,7 @@ class Rl2(Method):
                 scores[shown.rows] = (
                     (-shown.seen_by(slow).greedy_logits(slow_policy)).sigmoid().numpy()
                 )
-            return pd.DataFrame({"score": scores, "rejected": scores > 0.5})
+            return rejections(scores)
 
         assert best is not None
         selected = last.history.index == best.history.selected.idxmax()

@@ -28,7 +28,7 @@ from ..encoders.batches import Examples
 from ..errors import CetaError, CetaWarning
 from ..loop.objective import Objective, Record
 from .base import Method, RowObjective
-from .job import Fitted, Job
+from .job import Fitted, Job, rejections
 from .plain import Plain
 from .policies import aid_settings
 from ..scorers.network import Network
@@ -195,4 +195,4 @@ def verdicts(judges: Mapping[str, Judge], corpus: Corpus) -> pd.DataFrame:
     for name, judge in judges.items():
         if len(rows := np.flatnonzero(corpus.label_names() == name)):
             scores[rows] = judge(corpus[rows]).sigmoid().numpy()
-    return pd.DataFrame({"score": scores, "rejected": scores > 0.5})
+    return rejections(scores)

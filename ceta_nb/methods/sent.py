@@ -18,7 +18,7 @@ from torch import Tensor
 from ..data.corpus import Corpus, Ints, renumber
 from ..loop.objective import Record
 from .base import LossMethod, Method, RowObjective, Step
-from .job import Fitted, Job
+from .job import Fitted, Job, rejections
 from .plain import Plain
 from ..metrics import Floats, precision_recall_f1, tally
 from ..scorers.network import Network
@@ -119,4 +119,4 @@ class Sent(Method):
         )
         chances, known = np.exp(network.log_probabilities(corpus)), labels >= 0
         scores[known] = shortfall(chances[known], labels[known], self.filter_threshold, last=True)
-        return pd.DataFrame({"score": scores, "rejected": scores > 0.5})
+        return rejections(scores)

@@ -23,7 +23,7 @@ from ..encoders.base import Encoder
 from ..encoders.batches import Batch, Examples
 from ..encoders.names import ENCODERS
 from ..errors import CetaError, unknown
-from ..hardware import full_precision
+from ..hardware import full_precision, reuse_freed_memory
 from ..metrics import Floats
 from ..processes import gathered, process_count, process_index
 from .base import Load, Scorer
@@ -82,6 +82,7 @@ class Network(nn.Module, Scorer):
     ) -> Tensor:
         """`reading(batch)` for each row in each view, shape (views, N, ...), on the host."""
         self.eval()
+        reuse_freed_memory()
         rows = np.arange(examples.rows) if rows is None else rows
         chosen = (rows + examples.rows * np.arange(examples.views)[:, None]).ravel()
         batches = examples.in_order(
