@@ -2,7 +2,7 @@
 
     python -m benchmarks.speed [PART ...] [--opennre PYTHON] [--threads 2]
 
-The parts are opennre, ours, scale, start and encoders; all by default. Each result is kept in
+The parts are opennre, ours, scale, start, encoders and f1; all by default. Each result is kept in
 benchmarks/results/speed.json as it ends. Run it on an idle Linux machine.
 """
 
@@ -25,7 +25,7 @@ from benchmarks.speed import cases
 from benchmarks.speed.tables import FILE, SPEED_TABLES, stored
 from ceta_nb.hardware import describe_hardware
 
-PARTS = ("opennre", "ours", "scale", "start", "encoders")
+PARTS = ("opennre", "ours", "scale", "start", "encoders", "f1")
 HERE = Path(__file__).parent
 
 
@@ -34,6 +34,15 @@ def run(python: str, side: str, case: dict[str, Any]) -> dict[str, float]:
     if done.returncode:
         raise RuntimeError(done.stderr[-2000:])
     return json.loads(done.stdout.splitlines()[-1])
+
+
+def typical(case: dict[str, Any]) -> dict[str, float]:
+    """Our case, run until a minute has passed but at most five times: each figure's median."""
+    began, runs = time.perf_counter(), list[dict[str, float]]()
+    while len(runs) < 5 and time.perf_counter() - began < 60:
+        runs.append(run(sys.executable, "our_side.py", case))
+    medians = {name: statistics.median(each[name] for each in runs) for name in runs[0]}
+    return medians | {"runs": len(runs)}
 
 
 def seconds_of(*command: str | Path) -> dict[str, float]:
@@ -47,14 +56,14 @@ def seconds_of(*command: str | Path) -> dict[str, float]:
 
 
 def measure(parts: list[str], opennre: str, folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    peers = cases.write_files(folder) if {"opennre", "ours"} & set(parts) else {}
+    peers = cases.write_files(folder) if {"opennre", "ours", "f1"} & set(parts) else {}
     for name, case in peers.items() if "opennre" in parts else ():
         yield f"OpenNRE/{name}", run(opennre, "opennre_side.py", case) | {"rows": case["rows"]}
     for model, peer in cases.PEERS.items() if "ours" in parts else ():
         for step, case in cases.our_cases(model, peers[peer]).items():
-            yield f"{model}/{step}", run(sys.executable, "our_side.py", case)
+            yield f"{model}/{step}", typical(case)
     for copies in (1, 10) if "scale" in parts else ():
-        case = {"copies": copies, "settings": {"encoder": "pcnn"}}
+        case = {"copies": copies, "epochs": 1, "settings": {"encoder": "pcnn"}}
         yield f"scale/{copies}", run(sys.executable, "our_side.py", case)
     if "start" in parts:
         yield "start/import ceta_nb", seconds_of(sys.executable, "-c", "import ceta_nb")
@@ -62,6 +71,11 @@ def measure(parts: list[str], opennre: str, folder: Path) -> Iterator[tuple[str,
     if "encoders" in parts:
         for name, result in throughput.measure_all("laptop", "nyt-10k", steps=40).items():
             yield f"encoders/{name}", result
+    for name, case in cases.f1_cases(peers).items() if "f1" in parts else ():
+        side = (
+            (sys.executable, "our_side.py") if "settings" in case else (opennre, "opennre_side.py")
+        )
+        yield f"f1/{name}", run(*side, case)
 
 
 def main(

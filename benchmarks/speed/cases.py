@@ -12,7 +12,9 @@ from ceta_nb.encoders.vectors import load_vectors
 from ceta_nb.features.lexical import WORD
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-SAMPLE = 2000  # rows for a transformer
+TINY = "google/bert_uncased_L-2_H-128_A-2"  # quick enough to train on every row, for an F1
+SAMPLE = 2000  # rows for a timed transformer
+SEEDS = (0, 1, 2)
 SHARED = {
     "pcnn": {"batch_size": 160, "optimizer": "adam", "learning_rate": 1e-3},
     "bert": {"batch_size": 64, "optimizer": "adamw", "learning_rate": 1e-4},
@@ -81,8 +83,8 @@ def write_files(folder: Path) -> dict[str, dict[str, Any]]:
     pcnn |= {"dev": write_tokens(dev, folder / "dev.jsonl"), "vectors": str(folder / "vectors.txt")}
     bert = {"train": write_tokens(sample, folder / "sample.jsonl"), "rows": len(sample)}
     own: dict[str, dict[str, Any]] = {
-        "pcnn": pcnn,
-        "bert": bert | {"dev": None, "pretrained": MINILM},
+        "pcnn": pcnn | {"epochs": 1},
+        "bert": bert | {"dev": None, "pretrained": MINILM, "epochs": 2},
     }
     return {
         name: own[name] | SHARED[name] | {"model": name, "labels": train.labels} for name in own
@@ -96,5 +98,23 @@ def our_cases(model: str, peer: dict[str, Any]) -> dict[str, dict[str, Any]]:
     cases = {}
     for step, changes in STEPS[model].items():
         settings = settings | changes
-        cases[step] = {"train": peer["train"], "dev": peer["dev"], "settings": settings}
+        epochs = peer["epochs"] if settings.get("share_sentences") else 1
+        cases[step] = {"train": peer["train"], "dev": peer["dev"], "epochs": epochs}
+        cases[step] |= {"settings": settings}
+    return cases
+
+
+def f1_cases(peers: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """The transformers' cases again for each seed, untimed, with BERT-tiny on every row."""
+    whole = {"train": peers["pcnn"]["train"], "dev": peers["pcnn"]["dev"]}
+    whole |= {"epochs": 1, "untimed": True}
+    cases = {}
+    for seed in SEEDS:
+        cases[f"Markers/OpenNRE/{seed}"] = (
+            peers["bert"] | whole | {"pretrained": TINY, "seed": seed}
+        )
+        for model in ("Markers", "Span pooling"):
+            for step, case in our_cases(model, peers["bert"]).items():
+                tiny = {"encoder": TINY, "classifier_size": 256, "seed": seed}
+                cases[f"{model}/{step}/{seed}"] = whole | {"settings": case["settings"] | tiny}
     return cases

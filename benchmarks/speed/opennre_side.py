@@ -1,4 +1,4 @@
-"""Time OpenNRE for one epoch and one prediction. Runs in OpenNRE's environment, as a script.
+"""Time OpenNRE in training and prediction. Runs in OpenNRE's environment, as a script.
 
 Its one argument is a JSON case, and its last line of output is a JSON result.
 """
@@ -30,7 +30,7 @@ def new_encoder(case: dict[str, Any]) -> Any:
 
 
 def main(case: dict[str, Any]) -> dict[str, float]:
-    torch.manual_seed(0)
+    torch.manual_seed(case.get("seed", 0))
     labels = {name: number for number, name in enumerate(case["labels"])}
     model = opennre.model.SoftmaxNN(new_encoder(case), len(labels), labels)
 
@@ -45,12 +45,16 @@ def main(case: dict[str, Any]) -> dict[str, float]:
     began = time.perf_counter()
     framework.train_loader, framework.val_loader = loader(case["train"], shuffle=True), None
     evaluate, framework.eval_model = framework.eval_model, lambda _: {"micro_f1": 0}
-    prepared = time.perf_counter()
-    framework.train_model("micro_f1")
-    trained = time.perf_counter()
+    result = {"prepare": time.perf_counter() - began}
+    for name in ("epoch", "second epoch")[: case["epochs"]]:
+        began = time.perf_counter()
+        framework.train_model("micro_f1")
+        result[name] = time.perf_counter() - began
+    if case.get("untimed"):
+        return {"f1": evaluate(loader(case["dev"]))["micro_f1"]}
+    began = time.perf_counter()
     evaluate(loader(case["train"]))
-    result = {"prepare": prepared - began, "epoch": trained - prepared}
-    result["predict"] = time.perf_counter() - trained
+    result["predict"] = time.perf_counter() - began
     if case["dev"]:
         result["f1"] = evaluate(loader(case["dev"]))["micro_f1"]
     return result | {"memory": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20}

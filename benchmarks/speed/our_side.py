@@ -1,4 +1,4 @@
-"""Time ceta_nb for one epoch and one prediction, as `opennre_side` times OpenNRE."""
+"""Time ceta_nb in training and prediction, as `opennre_side` times OpenNRE."""
 
 import json
 import resource
@@ -37,9 +37,12 @@ def main(case: dict[str, Any]) -> dict[str, float]:
         train = repeated(ceta.load_dataset("nyt-10k").train, case["copies"])
     else:
         train = read(case["train"])
-    model = fit(train, epochs=1, progress=False, **settings)
-    result = {"rows": len(train), "epoch": model.history.seconds[0], "loss": model.history.loss[0]}
-    result["prepare"] = time.perf_counter() - began - result["epoch"]
+    model = fit(train, epochs=case["epochs"], progress=False, **settings)
+    if case.get("untimed"):
+        return {"f1": model.evaluate(read(case["dev"])).f1}
+    seconds = model.history.seconds
+    result = {"rows": len(train), "prepare": time.perf_counter() - began - seconds.sum()}
+    result |= dict(zip(("epoch", "second epoch"), seconds, strict=False))
     if "copies" not in case:
         with tempfile.TemporaryDirectory() as folder:
             model.save(f"{folder}/model")
