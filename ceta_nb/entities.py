@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from operator import index
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +58,7 @@ def _linked(gazetteer: Gazetteer, text: str) -> dict[Span, str]:
     return _as_spelt((span for span, _ in links), text) | sure
 
 
-def finder(entities: Any, aliases: Any, ignore_case: bool) -> Finder:
+def finder(entities: Any, aliases: Any, ignore_case: bool, device: str = "auto") -> Finder:
     """The finder that `entities` stands for: a function, a tagger's name, or a list of names."""
     entities = DEFAULT_TAGGER if entities is None else entities
     tagger = isinstance(entities, str | Path) and not (
@@ -73,7 +74,7 @@ def finder(entities: Any, aliases: Any, ignore_case: bool) -> Finder:
         return lambda batch: [_as_spelt(_checked(entities(s.text), s), s.text) for s in batch]
     from ceta_nb.ner import Tagger
 
-    tag = Tagger(str(Path(entities).expanduser()) if str(entities)[:1] == "~" else str(entities))
+    tag = Tagger(expanduser(entities), device)  # noqa: PTH111, since a hub name is no path
     return lambda batch: [
         _as_spelt(spans, s.text)
         for s, spans in zip(batch, tag([s.text for s in batch]), strict=True)

@@ -134,7 +134,7 @@ def _merged(batches: Iterable[list[_Triple]]) -> pd.DataFrame:
 def extract_tables(
     model: Predictor, texts: Texts, *, entities: Any = None, aliases: Any = None,
     ignore_case: bool = False, types: Mapping[str, str | None] | None = None,
-    threshold: float | None = None, merge: bool = False,
+    threshold: float | None = None, merge: bool = False, device: str = "auto",  # a tagger's
 ) -> Iterator[pd.DataFrame]:  # fmt: skip
     """The triples in `texts`, as at least one table. See `Model.extract` for the arguments."""
     if threshold is not None and not (isinstance(threshold, Real) and 0 <= threshold <= 1):
@@ -151,7 +151,7 @@ def extract_tables(
     batches = (
         _triples(model, retype(corpus), pairs, threshold)
         for corpus, pairs in _pairs(
-            sentences, finder(entities, aliases, ignore_case), retype.skipped
+            sentences, finder(entities, aliases, ignore_case, device), retype.skipped
         )
     )
     if merge:

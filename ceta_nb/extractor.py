@@ -194,6 +194,14 @@ def check_model_path(path: str | Path) -> None:
         )
 
 
+def _decisions(columns: Mapping[str, list[Any]]) -> pd.DataFrame:
+    """A column that holds None stays one of objects, since pandas would turn it into NaN."""
+    return pd.DataFrame({
+        name: pd.Series(values, dtype=object if None in values else None)
+        for name, values in columns.items()
+    })  # fmt: skip
+
+
 def load(path: str | Path, device: str = "auto", precision: str = "fp32") -> Model:
     """Open a folder that `Model.save` wrote, on "auto", "cpu", "cuda" or "mps".
 
@@ -219,11 +227,6 @@ def load(path: str | Path, device: str = "auto", precision: str = "fp32") -> Mod
             types=tuple(manifest["types"]),
             settings=manifest["settings"],
             history=pd.DataFrame(manifest["history"]),
-            decisions=pd.DataFrame(
-                {
-                    name: pd.Series(values, dtype=object if None in values else None)
-                    for name, values in manifest["decisions"].items()
-                }
-            ),
+            decisions=_decisions(manifest["decisions"]),
             arithmetic=context,
         )

@@ -72,5 +72,7 @@ def replacing(path: str | Path) -> Iterator[Path]:
             try:
                 draft.replace(target)
             finally:
-                if target.is_dir() == target.exists() and old.is_dir():
-                    old.replace(Path(scratch, old.name) if target.exists() else target)
+                if old.is_dir() and not target.exists():  # the rename failed: go back
+                    old.replace(target)
+                elif old.is_dir() and target.is_dir():  # it goes with the scratch folder
+                    old.replace(Path(scratch, old.name))

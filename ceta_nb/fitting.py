@@ -169,8 +169,9 @@ def fit(
             with seeded(own_seed):
                 done[name] = part.method.fit(job)
         except KeyboardInterrupt as stop:
-            reached = getattr(stop, "kept", None)
-            if reached := reached if isinstance(reached, Fitted) else stages.best:
+            kept = getattr(stop, "kept", None)  # absent if it came between two stages
+            reached = kept if isinstance(kept, Fitted) else stages.best
+            if reached is not None:
                 done[name] = reached
             if not done:
                 raise

@@ -15,6 +15,7 @@ from .data.corpus import Span
 from .data.gazetteer import is_boundary
 from .encoders.pretrained import _quietly
 from .errors import CetaError, explained
+from .hardware import choose_device
 
 # %% ../nbs/api/ner.ipynb #30a7bc0f
 def join_tags(words: Iterable[tuple[int, int, str]]) -> list[Span]:
@@ -37,7 +38,7 @@ _BATCH = 32
 class Tagger:
     """A Hugging Face token-classification model, by name or folder."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, device: str = "auto") -> None:
         doing = f"Cannot load the entity tagger {name!r} from a folder or the model hub"
         with explained(doing, Exception), _quietly():
             config = AutoConfig.from_pretrained(name, trust_remote_code=False)
@@ -45,7 +46,7 @@ class Tagger:
                 raise CetaError(f"{name} is not an entity tagger: it has no tag 'O'.")
             self.tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
             network = AutoModelForTokenClassification.from_pretrained(name, trust_remote_code=False)
-        self.network = network.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+        self.network = network.to(choose_device(device)).eval()
         positions = getattr(config, "max_position_embeddings", 514) - 2  # RoBERTa reserves two
         self.window = min(self.tokenizer.model_max_length, positions)
 

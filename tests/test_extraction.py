@@ -172,7 +172,9 @@ def test_the_default_taggers_misc_is_skipped_unless_asked_for(monkeypatch):
     def tag(texts):
         return [[Span(0, 3, "MISC"), Span(4, 7, "PER"), Span(8, 12, "LOC")] for _ in texts]
 
-    monkeypatch.setattr("ceta_nb.ner.Tagger", {"dslim/bert-base-NER": tag}.get)
+    monkeypatch.setattr(
+        "ceta_nb.ner.Tagger", lambda name, device: {"dslim/bert-base-NER": tag}[name]
+    )
     with warnings.catch_warnings(action="error"):
         assert list(extract("Old Ada Velm.", None, threshold=0)["head_type"].unique()) == [
             "PER",

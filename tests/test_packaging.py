@@ -1,8 +1,11 @@
 import os
+import re
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
+
+import nbformat
 
 import ceta_nb as ceta
 
@@ -14,6 +17,10 @@ print(ceta.__file__, len(ceta.load_dataset("demo").test), preset_values("paper")
 from ceta_nb.cli.app import main
 main(["lessons"])
 """
+
+
+def cells_of(path, kind):
+    return [cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == kind]
 
 
 def test_the_wheel_holds_the_presets_the_demo_and_the_lessons(demo, tmp_path):
@@ -35,7 +42,11 @@ def test_the_wheel_holds_the_presets_the_demo_and_the_lessons(demo, tmp_path):
     assert (tmp_path / "site/ceta_nb/py.typed").exists()
     copied, course = (sorted(root.glob("lessons/*.ipynb")) for root in (tmp_path, ROOT / "nbs"))
     assert copied[0].read_text() == "my notes"
-    assert [path.read_bytes() for path in copied[1:]] == [path.read_bytes() for path in course[1:]]
+    for copy, lesson in zip(copied[1:], course[1:], strict=True):
+        assert cells_of(copy, "code") == cells_of(lesson, "code")
+        links = re.findall(r"\]\((?!http|#)([^)#]+)", "".join(cells_of(copy, "markdown")))
+        assert all((copy.parent / link).exists() for link in links), links
+    assert "(`docs/comparing.md` in the source)" in "".join(cells_of(copied[-1], "markdown"))
 
 
 def test_importing_the_package_and_its_command_loads_nothing_heavy():

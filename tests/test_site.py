@@ -87,7 +87,7 @@ def stage_lesson(root, *cells):
         "nbs/lessons/07_x.ipynb": [new_markdown_cell('# 7. Why: "x"?\n\n> Because.'), *cells],
     }
     texts = {name: nbformat.writes(new_notebook(cells=each)) for name, each in sources.items()}
-    texts |= {"docs/results.md": "# Results", "README.md": "", "ceta_nb/__init__.py": ""}
+    texts |= {"docs/results.md": "# Results", "README.md": "", "ceta_nb/__init__.pyi": ""}
     for name, text in texts.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text, encoding="utf-8")

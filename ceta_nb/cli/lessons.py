@@ -6,7 +6,7 @@
 __all__ = ['lessons']
 
 # %% ../../nbs/api/cli/lessons.ipynb #4df26558
-import shutil
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +16,12 @@ from ..errors import explained
 from ..files import bundled
 
 # %% ../../nbs/api/cli/lessons.ipynb #cc7e1b24
+def _standalone(notebook: str) -> str:
+    """A lesson's text, without the links that lead out of the course."""
+    notebook = notebook.replace("](../api/", "](../../nbs/api/")
+    return re.sub(r"\[([^][]+)\]\(\.\./\.\./([^)#]+)[^)]*\)", r"\1 (`\2` in the source)", notebook)
+
+
 def lessons(folder: Annotated[Path, Argument(help="Where to put them.")] = Path("lessons")) -> None:
     """Copy the course's notebooks into a folder. Any that are there already are kept."""
     course, folder = sorted(bundled("nbs/lessons").glob("*.ipynb")), folder.expanduser()
@@ -23,6 +29,7 @@ def lessons(folder: Annotated[Path, Argument(help="Where to put them.")] = Path(
         folder.mkdir(parents=True, exist_ok=True)
         missing = [lesson for lesson in course if not (folder / lesson.name).exists()]
         for lesson in missing:
-            shutil.copyfile(lesson, folder / lesson.name)
+            text = _standalone(lesson.read_text(encoding="utf-8"))
+            (folder / lesson.name).write_text(text, encoding="utf-8")
     print(f"Copied {len(missing)} of the {len(course)} lessons. Open the first with:")
     print(f'jupyter lab "{folder / course[0].name}"')

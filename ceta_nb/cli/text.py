@@ -8,7 +8,7 @@ __all__ = ['Documents', 'Aliases', 'IgnoreCase', 'label', 'inspect', 'extract']
 # %% ../../nbs/api/cli/text.ipynb #b5d66d49
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from tqdm import tqdm
 from typer import Argument, Option
@@ -136,19 +136,11 @@ def extract(
 
     if output is not None:
         check_output(output, *documents, entities, aliases)
-    options: dict[str, Any] = {
-        "types": _type_matches(types),
-        "threshold": threshold,
-        "merge": merge,
-    }
+    matches = _type_matches(types)
     tables = extract_tables(
-        ceta.load(model, device),
-        documents,
-        entities=entities,
-        aliases=aliases,
-        ignore_case=ignore_case,
-        **options,
-    )
+        ceta.load(model, device), documents, entities=entities, aliases=aliases,
+        ignore_case=ignore_case, types=matches, threshold=threshold, merge=merge, device=device,
+    )  # fmt: skip
     if output is None:
         for table in tables:
             if len(table):

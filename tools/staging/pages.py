@@ -54,10 +54,10 @@ class Site:
         for name, module in definitions:  # a bare word such as `train` might mean anything
             if counts[name] == 1 and re.search("_|^[A-Z]", name):
                 self.symbols[name] = self.symbols[f"ceta_nb.{module}.{name}"]
-        package = (root / "ceta_nb/__init__.py").read_text(encoding="utf-8")
-        self.interface = re.findall(r"from (ceta_nb\S+) import (\w+) as", package)
+        package = (root / "ceta_nb/__init__.pyi").read_text(encoding="utf-8")
+        self.interface = re.findall(r"from \.(\S+) import (\w+) as", package)
         for module, name in self.interface:
-            self.symbols[f"ceta.{name}"] = self.symbols[f"{module}.{name}"]
+            self.symbols[f"ceta.{name}"] = self.symbols[f"ceta_nb.{module}.{name}"]
 
     def address(self, path: Path) -> str:
         """Where a file or folder of the repository is on the site. It is added if need be."""

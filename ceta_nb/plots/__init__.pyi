@@ -1,0 +1,13 @@
+from .bound import plot_bound as plot_bound
+from .comparison import plot_comparison as plot_comparison
+from .consensus import plot_consensus as plot_consensus
+from .consensus import plot_consensus_curves as plot_consensus_curves
+from .curves import plot_history as plot_history
+from .features import cluster_separation as cluster_separation
+from .features import plot_features as plot_features
+from .labels import plot_confusion as plot_confusion
+from .labels import plot_issues as plot_issues
+from .labels import plot_labels as plot_labels
+from .sentences import plot_rows as plot_rows
+from .sentences import plot_triples as plot_triples
+from .thresholds import plot_thresholds as plot_thresholds
