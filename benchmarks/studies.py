@@ -110,6 +110,7 @@ FEATURE_MODELS: Systems = {
 NEURAL_MODELS: Systems = {  # all under Eq. 9, as in the appendix
     "PCNN": system("partial-label", "pcnn"),
     "Bi-LSTM, two layers": system("partial-label", "bilstm2"),
+    "Bi-GRU": system("partial-label", "bigru"),
     "Position-aware LSTM": system("partial-label", "pa-lstm"),
 }
 FAMILIES = FEATURE_MODELS | NEURAL_MODELS
