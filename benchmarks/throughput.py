@@ -12,6 +12,7 @@ import time
 import warnings
 from collections.abc import Callable
 from functools import partial
+from itertools import cycle, permutations
 from pathlib import Path
 from typing import Any
 
@@ -93,11 +94,11 @@ def measure(corpus: ceta.Corpus, preset: str, steps: int, **settings: Any) -> di
             ]
             flops = sum(useful_flops(objective, batch) for batch in batches)
     for _ in range(2):
-        seconds = [
-            [timed(partial(s.step, batch, 0.5, 0.01)) for s in steppers.values()]
-            for batch in batches
-        ]
-    plain, with_ceta = np.sum(seconds, axis=0).tolist()
+        seconds = dict.fromkeys(steppers, 0.0)
+        for batch, turns in zip(batches, cycle(permutations(steppers))):  # each goes first in turn
+            for method in turns:
+                seconds[method] += timed(partial(steppers[method].step, batch, 0.5, 0.01))
+    plain, with_ceta = seconds.values()
     rows = corpus[: sum(map(len, batches))]
     return {
         "train": len(rows) / plain,

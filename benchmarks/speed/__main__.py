@@ -69,7 +69,7 @@ def measure(parts: list[str], opennre: str, folder: Path) -> Iterator[tuple[str,
         yield "start/import ceta_nb", seconds_of(sys.executable, "-c", "import ceta_nb")
         yield "start/ceta --help", seconds_of(Path(sys.executable).with_name("ceta"), "--help")
     if "encoders" in parts:
-        for name, result in throughput.measure_all("laptop", "nyt-10k", steps=40).items():
+        for name, result in throughput.measure_all("laptop", "nyt-10k", steps=160).items():
             yield f"encoders/{name}", result
     for name, case in cases.f1_cases(peers).items() if "f1" in parts else ():
         side = (

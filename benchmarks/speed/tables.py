@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from benchmarks.speed.cases import PEERS, STEPS
+from benchmarks.speed.cases import PEERS, SEEDS, STEPS
 from ceta_nb.experiments.reports import markdown_table, percent
 
 FILE = Path(__file__).parents[1] / "results/speed.json"
@@ -34,6 +34,7 @@ def ratios() -> str:
         ("PCNN, training", "PCNN", "epoch"),
         ("MiniLM with markers, training", "Markers", "epoch"),
         ("MiniLM with span pooling, training", "Span pooling", "epoch"),
+        ("The same, in its second epoch", "Span pooling", "second epoch"),
         ("PCNN, prediction from a file", "PCNN", "predict"),
         ("MiniLM with span pooling, prediction from a file", "Span pooling", "predict"),
     ]
@@ -55,7 +56,6 @@ def _cells(result: Result) -> dict[str, str]:
         "Setting up, s": f"{result['prepare']:.1f}",
         "Peak GB": f"{result['memory']:.1f}",
         "Dev F1": percent(result["f1"]) if "f1" in result else "",
-        "Loss": f"{result['loss']:.2f}" if "loss" in result else "",
     }
 
 
@@ -71,6 +71,16 @@ def steps() -> str:
             }
             rows.append({"Model": model, "Step": step} | _cells(stored(f"{model}/")[step]) | gains)
     return table(rows, "Training and prediction are in rows a second, and × is over OpenNRE.", 2)
+
+
+def f1() -> str:
+    results, rows = stored("f1/"), []
+    for model, own in (("Markers", ["OpenNRE"]), ("Span pooling", [])):
+        for step in [*own, *STEPS[model]]:
+            scores = [results[f"{model}/{step}/{seed}"]["f1"] for seed in SEEDS]
+            mean, each = percent(sum(scores) / len(scores)), ", ".join(map(percent, scores))
+            rows.append({"Model": model, "Step": step, "Dev F1": mean, "Each seed": each})
+    return table(rows, "BERT-tiny, after one epoch on all of nyt-10k.", 2)
 
 
 def encoders() -> str:
