@@ -125,4 +125,6 @@ def start() -> str:
     return table(rows, "The median of seven runs, with Python's own start.")
 
 
-SPEED_TABLES = {f"speed-{make.__name__}": make for make in (ratios, steps, encoders, scale, start)}
+SPEED_TABLES = {
+    f"speed-{make.__name__}": make for make in (ratios, steps, f1, encoders, scale, start)
+}
