@@ -9,9 +9,10 @@ __all__ = ['has_lean_pass', 'lean_pass']
 from typing import Any
 
 import torch
-from .dropout import quick_dropout
 from torch import Tensor
 from torch.nn import functional as F
+
+from .dropout import quick_dropout
 
 # %% ../../nbs/api/encoders/bert_pass.ipynb #6bf4abdf
 def has_lean_pass(config: Any) -> bool:

@@ -11,13 +11,13 @@ from typing import ClassVar
 
 import numpy as np
 import torch
-from ..encoders.dropout import quick_dropout
 from torch import Tensor
 from torch.nn import functional as F
 
 from ..data.corpus import Ints
 from ..data.sampling import fact_ids, first_of_each
 from ..encoders.base import Encoder, EncoderSettings
+from ..encoders.dropout import quick_dropout
 from .base import Method
 from .job import Job
 from .rows import NetworkObjective

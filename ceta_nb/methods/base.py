@@ -15,7 +15,6 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 import torch
-from .twin import twin_logits
 from torch import Tensor, nn
 
 from ..data.corpus import Ints
@@ -25,6 +24,7 @@ from ..errors import CetaWarning
 from ..loop.objective import Record
 from .job import Fitted, Job
 from .rows import NetworkObjective, decisions_about
+from .twin import twin_logits
 from ..processes import add_across
 from ..scorers.network import Classifiers, Network
 from ..settings import Settings
