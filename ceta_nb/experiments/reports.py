@@ -17,7 +17,7 @@ def percent(value: float, sign: str = "") -> str:
 
 
 def _markdown_text(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&$~^@{}#]", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"[\\`*_\[\]<>|&$~^@{}#]|(?<=-)-", r"\\\g<0>", " ".join(text.split()))
 
 
 def markdown_table(cells: pd.DataFrame, names: int, caption: str) -> str:
