@@ -185,3 +185,12 @@ def test_prediction_in_bf16_is_close_and_must_be_asked_for(demo, demo_model, tmp
     assert 0 < np.abs(quick - exact).max(axis=None) < 0.05
     with pytest.raises(ceta.CetaError, match="precision must be"):
         ceta.load(tmp_path / "model", precision="half")
+
+
+@pytest.mark.parametrize("encoder", ["bilstm", "bilstm2", "bigru", "pa-lstm"])
+def test_recurrent_encoders_train_in_bf16_on_any_cpu(demo, encoder):
+    full, half = (
+        quick_fit(demo.train[:100], encoder=encoder, precision=each, device="cpu").history.loss[0]
+        for each in ("fp32", "bf16")
+    )
+    assert half != full and half == pytest.approx(full, rel=0.05)

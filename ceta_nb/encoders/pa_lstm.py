@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from .attention import weighted_mean
 from .base import EncoderSettings
 from .batches import Batch
+from .bilstm import states_of
 from .stacked import LayeredSettings, last_states
 from .words import WordEncoder
 
@@ -45,7 +46,7 @@ class PaLstm(WordEncoder):
         types = types + (batch.offsets() == 0).to(self.roles.dtype) @ self.roles
         words, mask = self.words(batch.tokens[batch.sequence]), batch.mask[batch.sequence]
         inputs = self.pair.dropout(torch.cat([words, types], dim=-1))
-        states = self.upper(self.between(self.lower(inputs)[0]))[0]
+        states = states_of(self.upper, self.between(states_of(self.lower, inputs)))
         query = self.summary(last_states(states, mask))[:, None]
         keys = self.token(torch.cat([states, positions.to(states.dtype)], dim=-1))
         return weighted_mean(states, self.score((keys + query).tanh())[..., 0], mask)
