@@ -14,13 +14,13 @@ import numpy as np
 import pandas as pd
 
 import ceta_nb as ceta
-from ceta_nb.adapting import HOWS, find_correction
 from ceta_nb.data.corpus import Corpus, Ints
 from ceta_nb.data.labels import in_terms_of
-from ceta_nb.metrics import precision_recall_f1, tally
+from ceta_nb.evaluation.folds import assign_folds
+from ceta_nb.evaluation.metrics import precision_recall_f1, tally
+from ceta_nb.evaluation.shift.simulation import simulate_shift
 from ceta_nb.scorers.adapted import Adapted
-from ceta_nb.shift.folds import assign_folds
-from ceta_nb.shift.simulation import simulate_shift
+from ceta_nb.workflows.adapting import HOWS, find_correction
 
 AFTER_TRAINING = ("unadapted", *(how for how in HOWS if how != "ba-fix"))
 PUBLISHED = ("max-threshold", "entropy-threshold", "ba-set", "ba-fix")  # Ye et al.'s four

@@ -17,7 +17,7 @@ from benchmarks.published import KBP, NYT
 from ceta_nb.cli.app import TAKES_SETTINGS
 from ceta_nb.cli.options import parse_settings
 from ceta_nb.errors import unknown
-from ceta_nb.experiments.reports import markdown_table, percent
+from ceta_nb.workflows.comparisons.reports import markdown_table, percent
 
 PAPER_TABLES = {"nyt": NYT, "kbp": KBP}
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)

@@ -10,7 +10,7 @@ import ceta_nb as ceta
 from benchmarks.label_noise import nyt
 from benchmarks.label_shift import PUBLISHED, shift_scores
 from benchmarks.measures import last_epoch, of_denoiser, on_nyt
-from ceta_nb.experiments.runs import Measure
+from ceta_nb.workflows.comparisons.runs import Measure
 
 RESULTS = Path(__file__).parent / "results"
 Systems = dict[str, dict[str, Any]]

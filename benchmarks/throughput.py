@@ -24,12 +24,12 @@ from torch import nn
 from transformers import BertConfig, BertModel, BertTokenizer
 
 import ceta_nb as ceta
-from ceta_nb.encoders.vectors import count_words
-from ceta_nb.hardware import choose_device, choose_precision, describe_hardware
-from ceta_nb.loop.optimising import Stepper
 from ceta_nb.methods.base import LossMethod, RowObjective
 from ceta_nb.methods.job import Job
-from ceta_nb.recipes import resolve
+from ceta_nb.methods.recipes import resolve
+from ceta_nb.networks.encoders.vectors import count_words
+from ceta_nb.system.hardware import choose_device, choose_precision, describe_hardware
+from ceta_nb.training.optimising import Stepper
 
 MINILM = {"hidden_size": 384, "num_hidden_layers": 6, "intermediate_size": 1536}
 WORD_ENCODERS = ("cnn", "pcnn", "bilstm", "bilstm2", "bigru", "pa-lstm")

@@ -18,22 +18,22 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import pandas as pd
 
+from .config.settings import Count, checked
 from .data.corpus import Corpus, fingerprint
 from .data.labels import in_terms_of, require_labelled
 from .data.sampling import RowSampler
-from .encoders.base import Encoder
 from .errors import CetaError, CetaWarning
-from .extractor import Model
-from .files import check_writable
-from .hardware import seeded
-from .loop.checkpoints import Checkpoint
-from .loop.optimising import TrainingSettings, start_accelerator
 from .methods.job import Fitted, Job, Stages
-from .processes import by_first, process_count
-from .recipes import EncoderChoice, MethodChoice, Recipe, helper_recipe, resolve
+from .methods.recipes import EncoderChoice, MethodChoice, Recipe, helper_recipe, resolve
+from .model import Model
+from .networks.encoders.base import Encoder
 from .scorers.ensemble import Ensemble
-from .settings import Count, checked
-from .training import Interrupted, OnEpoch
+from .system.files import check_writable
+from .system.hardware import seeded
+from .system.processes import by_first, process_count
+from .training.checkpoints import Checkpoint
+from .training.loop import Interrupted, OnEpoch
+from .training.optimising import TrainingSettings, start_accelerator
 
 # %% ../nbs/api/fitting.ipynb #1f044d45
 Seed = Annotated[int, "a whole number from 0 to 4294967295", lambda seed: 0 <= seed < 2**32]

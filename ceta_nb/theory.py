@@ -15,8 +15,8 @@ from typing import Annotated, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .config.settings import Count, Share, checked
 from .errors import CetaError, explained, unknown
-from .settings import Count, Share, checked
 
 # %% ../nbs/api/theory.ipynb #ba8bb07f
 _Table = NDArray[np.float64]

@@ -6,9 +6,9 @@ import torch
 
 import ceta_nb as ceta
 from ceta_nb.data.corpus import CorpusBuilder, Span
-from ceta_nb.hardware import seeded
 from ceta_nb.methods.job import Job
-from ceta_nb.recipes import resolve
+from ceta_nb.methods.recipes import resolve
+from ceta_nb.system.hardware import seeded
 
 TINY_BERT = "google/bert_uncased_L-2_H-128_A-2"
 CPU = torch.device("cpu")

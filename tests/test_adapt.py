@@ -6,13 +6,13 @@ from scipy.special import log_softmax, softmax
 from support import quick_fit
 
 import ceta_nb as ceta
-from ceta_nb.adapting import HOWS
 from ceta_nb.cli.app import main
-from ceta_nb.shift.folds import assign_folds
-from ceta_nb.shift.learned import fit_correction, learn_correction
-from ceta_nb.shift.priors import LARGEST_SHIFT, bias_adjustment, estimate_shift
-from ceta_nb.shift.simulation import simulate_shift
-from ceta_nb.shift.thresholds import Threshold, choose_threshold
+from ceta_nb.evaluation.folds import assign_folds
+from ceta_nb.evaluation.shift.learned import fit_correction, learn_correction
+from ceta_nb.evaluation.shift.priors import LARGEST_SHIFT, bias_adjustment, estimate_shift
+from ceta_nb.evaluation.shift.simulation import simulate_shift
+from ceta_nb.evaluation.shift.thresholds import Threshold, choose_threshold
+from ceta_nb.workflows.adapting import HOWS
 
 EVEN = np.array([500, 500, 500])
 

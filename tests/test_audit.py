@@ -7,9 +7,9 @@ from sklearn.metrics import roc_auc_score
 from support import corpus_of, quick_fit
 
 import ceta_nb as ceta
-from ceta_nb import audit
 from ceta_nb.cli.app import main
-from ceta_nb.files import bundled
+from ceta_nb.system.files import bundled
+from ceta_nb.workflows import audit
 
 DEV = bundled("data/demo/dev.jsonl")
 QUICK = {"preset": "demo", "method": "ce", "epochs": 1, "folds": 2, "progress": False}

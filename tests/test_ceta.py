@@ -8,7 +8,7 @@ from support import CPU, VARIANTS, new_encoder, quick_fit
 import ceta_nb as ceta
 from ceta_nb.methods.base import Step
 from ceta_nb.methods.discrepancy import DISCREPANCIES
-from ceta_nb.recipes import resolve
+from ceta_nb.methods.recipes import resolve
 from ceta_nb.scorers.network import Network
 
 
@@ -116,7 +116,7 @@ def test_alternating_steps_move_everything_then_the_classifiers_then_the_encoder
 
 
 def test_a_step_takes_one_encoder_pass_and_one_backward_pass(demo, monkeypatch):
-    from ceta_nb.encoders.bilstm import BiLstm
+    from ceta_nb.networks.encoders.bilstm import BiLstm
 
     calls, encode, back = [], BiLstm.encode, torch.Tensor.backward
     monkeypatch.setattr(BiLstm, "encode", lambda *a: calls.append("encode") or encode(*a))

@@ -7,7 +7,7 @@ import pytest
 
 import ceta_nb as ceta
 from ceta_nb.cli.app import main
-from ceta_nb.files import bundled
+from ceta_nb.system.files import bundled
 
 DEV = bundled("data/demo/dev.jsonl")
 

@@ -9,10 +9,10 @@ from support import TINY_BERT, quick_fit
 
 import ceta_nb as ceta
 from ceta_nb.cli.app import main
-from ceta_nb.experiments import runs
-from ceta_nb.experiments.systems import choose_baselines, plan_systems
 from ceta_nb.methods.plain import Plain
-from ceta_nb.recipes import resolve
+from ceta_nb.methods.recipes import resolve
+from ceta_nb.workflows.comparisons import runs
+from ceta_nb.workflows.comparisons.systems import choose_baselines, plan_systems
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*Relations are collapsing")
 QUICK = {"preset": "demo", "epochs": 1, "progress": False}

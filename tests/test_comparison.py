@@ -9,11 +9,11 @@ import pytest
 from matplotlib.figure import Figure
 
 import ceta_nb as ceta
-from ceta_nb.experiments.comparison import tabulate
-from ceta_nb.experiments.runs import Run, Task
-from ceta_nb.experiments.statistics import p_value, resample_mean_f1
-from ceta_nb.experiments.systems import choose_baselines, plan_systems
-from ceta_nb.metrics import precision_recall_f1, tally
+from ceta_nb.evaluation.metrics import precision_recall_f1, tally
+from ceta_nb.evaluation.statistics import p_value, resample_mean_f1
+from ceta_nb.workflows.comparisons.results import tabulate
+from ceta_nb.workflows.comparisons.runs import Run, Task
+from ceta_nb.workflows.comparisons.systems import choose_baselines, plan_systems
 
 ODD = r"=[a] <b>x</b> | 5% $\oops{$ & *y_z*"
 

@@ -13,7 +13,7 @@ import pooch
 import pytest
 
 import ceta_nb as ceta
-from ceta_nb.data.download import NYT_10K, SEMEVAL, Origin, Source, fetch
+from ceta_nb.data.datasets.download import NYT_10K, SEMEVAL, Origin, Source, fetch
 
 
 def splits(data):

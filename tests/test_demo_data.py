@@ -9,11 +9,11 @@ from random import Random
 
 import pytest
 
-from ceta_nb.data.demo import generate_demo, write_demo
-from ceta_nb.data.demo_phrasings import parse_phrasing, read_phrasings, write_sentence
-from ceta_nb.data.demo_world import RELATIONS, invent_world, name_stems
+from ceta_nb.data.datasets.demo import generate_demo, write_demo
+from ceta_nb.data.datasets.demo_phrasings import parse_phrasing, read_phrasings, write_sentence
+from ceta_nb.data.datasets.demo_world import RELATIONS, invent_world, name_stems
 from ceta_nb.errors import CetaError
-from ceta_nb.files import bundled
+from ceta_nb.system.files import bundled
 
 FOLDER = bundled("data/demo")
 SPLITS = ("train", "dev", "test")

@@ -11,8 +11,8 @@ from support import CPU, TINY_BERT, VARIANTS, corpus_of, new_encoder, quick_fit
 
 import ceta_nb as ceta
 from ceta_nb.data.hiding import hide_names
-from ceta_nb.encoders.tokens import lay_out
-from ceta_nb.encoders.vectors import load_vectors, word_tokenizer
+from ceta_nb.networks.encoders.tokens import lay_out
+from ceta_nb.networks.encoders.vectors import load_vectors, word_tokenizer
 
 variants = pytest.mark.parametrize("variant", VARIANTS.values(), ids=VARIANTS)
 WORDS = [f"w{index}" for index in range(60)]

@@ -3,7 +3,7 @@ import pytest
 from support import TINY_BERT, corpus_of, quick_fit
 
 import ceta_nb as ceta
-from ceta_nb.recipes import resolve
+from ceta_nb.methods.recipes import resolve
 
 SMALL = {"preset": "best", "pretrained": TINY_BERT, "vectors": None, "hidden_size": 8}
 

@@ -6,12 +6,12 @@ import torch
 from support import CPU, VARIANTS, corpus_of, new_encoder, new_job, quick_fit
 
 import ceta_nb as ceta
-from ceta_nb.encoders import transformer
-from ceta_nb.encoders.cnn import Cnn
-from ceta_nb.encoders.dropout import quick_dropout
-from ceta_nb.loop import optimising
 from ceta_nb.methods.base import RowObjective
 from ceta_nb.methods.ceta import Ceta
+from ceta_nb.networks.encoders import transformer
+from ceta_nb.networks.encoders.cnn import Cnn
+from ceta_nb.networks.fast.dropout import quick_dropout
+from ceta_nb.training import optimising
 
 pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
 

@@ -11,9 +11,9 @@ from scipy import sparse
 from support import CPU, brief_fit, corpus_of, new_encoder, new_job, quick_fit
 
 import ceta_nb as ceta
-from ceta_nb.features import brown
-from ceta_nb.features.lexical import features_of
-from ceta_nb.methods.cotype_rm import JointEmbedding, edge_loss, hinge
+from ceta_nb.methods.lexical.cotype_rm import JointEmbedding, edge_loss, hinge
+from ceta_nb.networks.lexicon import brown
+from ceta_nb.networks.lexicon.features import features_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
 

@@ -9,14 +9,13 @@ from sklearn.metrics import precision_recall_fscore_support
 from support import VARIANTS, corpus_of, quick_fit
 
 import ceta_nb as ceta
-from ceta_nb.encoders.names import ENCODERS
-from ceta_nb.encoders.words import WordEncoder
-from ceta_nb.hardware import choose_device, choose_precision
+from ceta_nb.config.registries import ENCODERS, METHODS
+from ceta_nb.config.settings import Weight, _sections
+from ceta_nb.evaluation.metrics import score
 from ceta_nb.methods.base import LossMethod
-from ceta_nb.methods.names import METHODS
-from ceta_nb.metrics import score
-from ceta_nb.recipes import resolve
-from ceta_nb.settings import Weight, _sections
+from ceta_nb.methods.recipes import resolve
+from ceta_nb.networks.encoders.words import WordEncoder
+from ceta_nb.system.hardware import choose_device, choose_precision
 
 ROW = ("Ilse left Tolmouth", (0, 4), (10, 18))
 

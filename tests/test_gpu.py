@@ -7,9 +7,9 @@ from support import VARIANTS, brief_fit, quick_fit, same_weights
 
 import ceta_nb as ceta
 from benchmarks.throughput import write_transformer
-from ceta_nb.loop.optimising import Stepper
+from ceta_nb.config.registries import METHODS
 from ceta_nb.methods.discrepancy import DISCREPANCIES
-from ceta_nb.methods.names import METHODS
+from ceta_nb.training.optimising import Stepper
 
 pytestmark = pytest.mark.gpu
 variants = pytest.mark.parametrize("variant", VARIANTS.values(), ids=VARIANTS)

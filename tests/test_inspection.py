@@ -5,8 +5,8 @@ import re
 import pytest
 
 import ceta_nb as ceta
-from ceta_nb.data import inspection
 from ceta_nb.data.corpus import CorpusBuilder, Span
+from ceta_nb.workflows import inspection
 
 
 def corpus_of(*rows, negative="auto"):

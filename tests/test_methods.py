@@ -11,8 +11,8 @@ from support import brief_fit, briefly, corpus_of, quick_fit
 
 import ceta_nb as ceta
 from benchmarks.published import KBP, NYT
-from ceta_nb.methods.names import METHODS
-from ceta_nb.recipes import resolve
+from ceta_nb.config.registries import METHODS
+from ceta_nb.methods.recipes import resolve
 
 pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
 SELECTORS = ("rl1", "rl2", "dsgan", "arnor", "sent")

@@ -7,8 +7,8 @@ import torch
 from support import CPU, RECURRENT, new_encoder, quick_fit
 
 import ceta_nb as ceta
-from ceta_nb.experiments import tuning
 from ceta_nb.methods.base import RowObjective
+from ceta_nb.workflows.comparisons import tuning
 
 pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
 

@@ -64,6 +64,16 @@ def test_every_released_name_imports_with_its_members_and_parameters(module):
                 assert_takes(getattr(value, member), parameters)
 
 
+def test_every_module_of_the_release_imports_from_its_old_path():
+    from ceta_nb.data.datasets import load_dataset
+    from ceta_nb.training import Interrupted
+
+    assert load_dataset is ceta.load_dataset and issubclass(Interrupted, KeyboardInterrupt)
+    assert ceta.extractor.Model is ceta.Model
+    for module in set(SURFACE["modules"]) - {"ceta_nb.methods.twin"}:
+        assert importlib.import_module(module).__all__, module
+
+
 def test_every_released_command_keeps_its_arguments_and_flags():
     commands = typer.main.get_command(app).commands
     for name, recorded in SURFACE["commands"].items():
@@ -173,9 +183,10 @@ def test_released_twin_logits_still_scale_their_gradient(demo):
 def test_released_settings_with_a_check_of_their_own_are_still_checked():
     from typing import Annotated
 
+    from ceta_nb.settings import preset_values
+
     from ceta_nb.methods.base import LossMethod, Step
     from ceta_nb.methods.ceta import Ceta
-    from ceta_nb.settings import preset_values
 
     @dataclass(frozen=True, kw_only=True)
     class Odd(LossMethod):

@@ -13,8 +13,8 @@ from support import brief_fit, quick_fit, same_weights
 
 import ceta_nb as ceta
 from ceta_nb.cli.app import main
-from ceta_nb.loop.optimising import Stepper
-from ceta_nb.methods.names import METHODS
+from ceta_nb.config.registries import METHODS
+from ceta_nb.training.optimising import Stepper
 
 pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
 HERE, STEP = Path(__file__).parent, Stepper.step

@@ -9,10 +9,10 @@ from support import brief_fit, corpus_of, new_job
 from torch import nn
 
 from ceta_nb.data.sampling import fact_ids
-from ceta_nb.methods import arnor, dsgan, rl1, rl2, sent
 from ceta_nb.methods.base import Step
-from ceta_nb.methods.policies import ON_HOST, aid_settings, logits_along, walk
-from ceta_nb.training import train
+from ceta_nb.methods.selectors import arnor, dsgan, rl1, rl2, sent
+from ceta_nb.methods.selectors.policies import ON_HOST, aid_settings, logits_along, walk
+from ceta_nb.training.loop import train
 
 pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
 

@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ceta_nb import CetaError, CetaWarning
-from ceta_nb.data import documents
-from ceta_nb.data.documents import read_sentences
-from ceta_nb.data.gazetteer import Gazetteer
-from ceta_nb.data.sentences import split_sentences
+from ceta_nb.text import documents
+from ceta_nb.text.documents import read_sentences
+from ceta_nb.text.names import Gazetteer
+from ceta_nb.text.sentences import split_sentences
 
 seeded = settings(derandomize=True, deadline=None, database=None)
 WORDS = [

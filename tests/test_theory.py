@@ -9,8 +9,8 @@ import torch
 from matplotlib.figure import Figure
 
 from ceta_nb import CetaError, theory
-from ceta_nb.experiments.plane import PlaneRun, train_plane
 from ceta_nb.plots import plot_bound, plot_consensus
+from ceta_nb.workflows.plane import PlaneRun, train_plane
 
 PAIR, EVEN = [[0, 1], [1, 1]], [[1, 1], [1, 1]]
 

@@ -7,12 +7,9 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-BY_HAND = (
-    "pyproject.toml",
-    "ceta_nb/__init__.py",
-    "ceta_nb/plots/__init__.py",
-    "ceta_nb/widgets/__init__.py",
-)
+# nbdev makes an empty __init__.py for each package. Any other was written by hand.
+BY_HAND = [ROOT / "pyproject.toml"]
+BY_HAND += [path for path in ROOT.glob("ceta_nb/**/__init__.py") if path.stat().st_size]
 
 
 def modules(root: Path) -> dict[Path, bytes]:
@@ -23,9 +20,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder)
         shutil.copytree(ROOT / "nbs", copy / "nbs")
-        for written_by_hand in BY_HAND:
-            (copy / written_by_hand).parent.mkdir(exist_ok=True)
-            shutil.copy(ROOT / written_by_hand, copy / written_by_hand)
+        for path in BY_HAND:
+            (copy / path.relative_to(ROOT)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, copy / path.relative_to(ROOT))
         subprocess.run(["nbdev-export"], cwd=copy, check=True)
         expected, found = modules(copy), modules(ROOT)
     wrong = sorted(str(path) for path in expected | found if expected.get(path) != found.get(path))

@@ -23,7 +23,7 @@ import typer
 from benchmarks import pages, throughput
 from benchmarks.speed import cases
 from benchmarks.speed.tables import FILE, SPEED_TABLES, stored
-from ceta_nb.hardware import describe_hardware
+from ceta_nb.system.hardware import describe_hardware
 
 PARTS = ("opennre", "ours", "scale", "start", "encoders", "f1")
 HERE = Path(__file__).parent

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 import ceta_nb as ceta
-from ceta_nb.encoders.vectors import load_vectors
-from ceta_nb.features.lexical import WORD
+from ceta_nb.networks.encoders.vectors import load_vectors
+from ceta_nb.networks.lexicon.features import WORD
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 TINY = "google/bert_uncased_L-2_H-128_A-2"  # quick enough to train on every row, for an F1

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from benchmarks.speed.cases import PEERS, SEEDS, STEPS
-from ceta_nb.experiments.reports import markdown_table, percent
+from ceta_nb.workflows.comparisons.reports import markdown_table, percent
 
 FILE = Path(__file__).parents[1] / "results/speed.json"
 Result = dict[str, Any]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import pandas as pd
 
 from benchmarks.studies import result
-from ceta_nb.experiments.reports import markdown_table, percent
+from ceta_nb.workflows.comparisons.reports import markdown_table, percent
 
 Rows = Iterable[Mapping[str, str]]
 

@@ -6,8 +6,8 @@ from benchmarks import label_noise
 from benchmarks.label_shift import AFTER_TRAINING
 from benchmarks.studies import result
 from benchmarks.tables.cells import detector_cells, each_seed, runs_of, system_cells, table
-from ceta_nb.adapting import HOWS
-from ceta_nb.experiments.reports import percent
+from ceta_nb.workflows.adapting import HOWS
+from ceta_nb.workflows.comparisons.reports import percent
 
 
 def systems(*studies: str) -> str:

@@ -3,7 +3,7 @@
 from benchmarks.published import KBP, NYT
 from benchmarks.studies import result
 from benchmarks.tables.cells import detector_cells, runs_of, system_cells, table
-from ceta_nb.experiments.reports import percent
+from ceta_nb.workflows.comparisons.reports import percent
 
 
 def _published(system: str) -> str:

@@ -5,7 +5,7 @@ import pandas as pd
 from benchmarks.label_shift import AFTER_TRAINING, PUBLISHED
 from benchmarks.studies import FEATURE_MODELS, NEURAL_MODELS, result
 from benchmarks.tables.cells import each_seed, runs_of, table
-from ceta_nb.experiments.reports import percent
+from ceta_nb.workflows.comparisons.reports import percent
 
 CORPORA = {"SemEval": "clean", "nyt-10k": "distant"}
 

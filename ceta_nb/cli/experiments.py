@@ -70,7 +70,7 @@ def compare(
     quiet: Quiet = False,
 ) -> None:
     """Compare methods and encoders over seeds. Any preset value is a flag too: --epochs 3."""
-    from ceta_nb.experiments.comparison import check_report_path
+    from ceta_nb.workflows.comparisons.results import check_report_path
 
     settings: dict[str, Any] = parse_settings(context.args)
     if python_only := sorted({"data", "measure", "progress"} & set(settings)):

@@ -13,7 +13,7 @@ from typing import Annotated
 from typer import Argument
 
 from ..errors import explained
-from ..files import bundled
+from ..system.files import bundled
 
 # %% ../../nbs/api/cli/lessons.ipynb #cc7e1b24
 def _standalone(notebook: str) -> str:

@@ -79,10 +79,10 @@ def train(
     ] = None,
 ) -> None:
     """Train a model and save it. Any preset value is a flag too: --epochs 3 --beta 2.1."""
-    from ceta_nb.extractor import check_model_path
-    from ceta_nb.loop.optimising import start_accelerator
-    from ceta_nb.processes import by_first, process_index
-    from ceta_nb.recipes import resolve
+    from ceta_nb.methods.recipes import resolve
+    from ceta_nb.model import check_model_path
+    from ceta_nb.system.processes import by_first, process_index
+    from ceta_nb.training.optimising import start_accelerator
 
     settings: dict[str, Any] = parse_settings(context.args)
     options = reading(format, columns, negative, strict)
@@ -160,7 +160,7 @@ def predict(
     precision: Annotated[str, Option(help="bf16 or auto is faster, and less exact.")] = "fp32",
 ) -> None:
     """Predict a relation for each row, in the order of the input."""
-    from ceta_nb.data.writing import write_table
+    from ceta_nb.data.formats.writing import write_table
 
     if output is not None:
         check_output(output, *files_of(data))

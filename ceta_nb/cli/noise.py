@@ -83,7 +83,7 @@ def audit(
     quiet: Quiet = False,
 ) -> None:
     """Rank suspect labels. Without --model, takes --folds and the settings of `ceta train`."""
-    from ceta_nb.data.writing import write_table
+    from ceta_nb.data.formats.writing import write_table
 
     settings: dict[str, Any] = parse_settings(context.args)
     options = reading(format, columns, negative, strict)
@@ -125,7 +125,7 @@ def adapt(
     device: Device = "auto",
 ) -> None:
     """Correct a model for the label frequencies of DATA, a random sample with clean labels."""
-    from ceta_nb.extractor import check_model_path
+    from ceta_nb.model import check_model_path
 
     check_model_path(output)
     corpus = open_split(data, split, reading(format, columns, negative, strict))

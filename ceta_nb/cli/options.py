@@ -93,7 +93,7 @@ def shows_progress(quiet: bool) -> bool:
 # %% ../../nbs/api/cli/options.ipynb #646949d8
 def files_of(data: str) -> list[Path]:
     """The files that DATA stands for: itself, or the splits in its folder."""
-    from ceta_nb.data.datasets import split_files
+    from ceta_nb.data.datasets.loading import split_files
 
     path = Path(data).expanduser()
     return [*split_files(path).values()] if path.is_dir() else [path]
@@ -101,7 +101,7 @@ def files_of(data: str) -> list[Path]:
 
 def check_output(output: Path, *inputs: str | Path | None) -> None:
     """Refuse, before any work, a table that cannot be written or would replace an input."""
-    from ceta_nb.data.writing import check_table_path
+    from ceta_nb.data.formats.writing import check_table_path
 
     check_table_path(output)
     target = output.expanduser()

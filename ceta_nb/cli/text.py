@@ -53,7 +53,7 @@ def label(
     seed: int = 0,
 ) -> None:
     """Label raw text from a table of facts, and write a training file."""
-    from ceta_nb.data.inspection import label_counts
+    from ceta_nb.workflows.inspection import label_counts
 
     check_output(output, *documents, kb, aliases)
     corpus = ceta.label_distantly(
@@ -83,7 +83,7 @@ def inspect(
     strict: Strict = False,
 ) -> None:
     """Show labels, lengths, duplicates, conflicts, leakage and label shift."""
-    from ceta_nb.data.writing import write_table
+    from ceta_nb.data.formats.writing import write_table
 
     if output is not None:
         check_output(output, *(path for source in data for path in files_of(source)))
@@ -131,8 +131,8 @@ def extract(
     quiet: Quiet = False,
 ) -> None:
     """Extract triples from raw text, writing them as it goes."""
-    from ceta_nb.data.writing import write_table
-    from ceta_nb.extraction import extract_tables
+    from ceta_nb.data.formats.writing import write_table
+    from ceta_nb.workflows.extraction import extract_tables
 
     if output is not None:
         check_output(output, *documents, entities, aliases)

@@ -20,6 +20,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..config.registries import OUTPUTS
 from ..errors import CetaError
 
 # %% ../../nbs/api/data/corpus.ipynb #8b19d8f6
@@ -72,9 +73,7 @@ class Corpus:
         )
 
     def _repr_html_(self) -> str:
-        from ceta_nb.data.inspection import corpus_html
-
-        return corpus_html(self)
+        return OUTPUTS["corpus page"](self)
 
     def __getitem__(self, rows: Any) -> "Corpus":
         """The rows chosen by a position, a slice, a list of positions or a boolean mask."""
@@ -157,9 +156,7 @@ class Corpus:
 
     def save(self, path: str | Path) -> None:
         """Write `.csv`, `.tsv`, `.parquet` or OpenNRE `.jsonl`, which `ceta.read` reads back."""
-        from ceta_nb.data.writing import write_corpus
-
-        write_corpus(self, path)
+        OUTPUTS["corpus file"](self, path)
 
 # %% ../../nbs/api/data/corpus.ipynb #d41c1b2c
 def fingerprint(*corpora: Corpus | None) -> str:

@@ -13,10 +13,10 @@ from typing import Annotated, Literal
 import numpy as np
 import pandas as pd
 
+from ..config.settings import checked
 from .corpus import Corpus, Ints
 from .labels import require_labelled
 from ..errors import CetaError
-from ..settings import checked
 
 # %% ../../nbs/api/data/noise.ipynb #6e1d4501
 def _flip_rows(corpus: Corpus, rate: float, seed: int, by_class: bool) -> Ints:

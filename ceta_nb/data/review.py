@@ -20,7 +20,7 @@ import pandas as pd
 from .corpus import Corpus
 from .labels import require_corpus
 from ..errors import CetaError, CetaWarning, explained
-from ..files import check_writable
+from ..system.files import check_writable
 
 # %% ../../nbs/api/data/review.ipynb #d11817df
 def _fingerprint(corpus: Corpus) -> str:

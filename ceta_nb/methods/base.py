@@ -17,17 +17,17 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
+from ..config.settings import Settings
 from ..data.corpus import Ints
 from ..data.sampling import CandidateSets
-from ..encoders.base import Encoder, EncoderSettings
 from ..errors import CetaWarning
-from ..loop.objective import Record
 from .job import Fitted, Job
 from .rows import NetworkObjective, decisions_about
 from .twin import twin_logits
-from ..processes import add_across
+from ..networks.encoders.base import Encoder, EncoderSettings
 from ..scorers.network import Classifiers, Network
-from ..settings import Settings
+from ..system.processes import add_across
+from ..training.objective import Record
 
 # %% ../../nbs/api/methods/base.ipynb #5a329477
 @dataclass(frozen=True, kw_only=True)

@@ -13,11 +13,11 @@ from typing import Annotated, Any, Literal
 import torch
 from torch import Tensor
 
+from ..config.settings import Share, Weight, optional
 from .base import LossMethod, Step
 from .discrepancy import DISCREPANCIES
-from .partial_label import Form, partial_label_loss
+from .losses.partial_label import Form, partial_label_loss
 from .plain import summed_cross_entropy
-from ..settings import Share, Weight, optional
 
 # %% ../../nbs/api/methods/ceta.ipynb #1b362303
 class _ScaleGradient(torch.autograd.Function):

@@ -14,13 +14,13 @@ from typing import Any
 import pandas as pd
 
 from ..data.corpus import Corpus, Ints
-from ..encoders.base import Encoder
 from ..errors import CetaError
-from ..loop.checkpoints import Checkpoint
-from ..loop.objective import Objective
-from ..metrics import Floats
+from ..evaluation.metrics import Floats
+from ..networks.encoders.base import Encoder
 from ..scorers.base import Scorer
-from ..training import Interrupted, OnEpoch, TrainingSettings, train
+from ..training.checkpoints import Checkpoint
+from ..training.loop import Interrupted, OnEpoch, TrainingSettings, train
+from ..training.objective import Objective
 
 # %% ../../nbs/api/methods/job.ipynb #1412704f
 Selector = Callable[[Corpus], pd.DataFrame]  # gives the `rejections` of labelled rows

@@ -16,12 +16,12 @@ from torch import Tensor, nn
 
 from ..data.corpus import Corpus, Ints
 from ..data.sampling import RowSampler, commonest_label_rows
-from ..encoders.batches import Batch
-from ..hardware import choose_device
-from ..loop.objective import Record
+from ..evaluation.metrics import Floats, precision_recall_f1, tally
 from .job import Fitted, Job, ScorerObjective
-from ..metrics import Floats, precision_recall_f1, tally
+from ..networks.encoders.batches import Batch
 from ..scorers.network import Network
+from ..system.hardware import choose_device
+from ..training.objective import Record
 
 # %% ../../nbs/api/methods/rows.ipynb #c56762e3
 def decisions_about(corpus: Corpus, labels: Ints, kept: Ints) -> pd.DataFrame:

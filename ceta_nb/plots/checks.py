@@ -7,7 +7,7 @@ __all__ = ['require_model']
 
 # %% ../../nbs/api/plots/checks.ipynb #2ea08253
 from ..errors import CetaError
-from ..extractor import Model
+from ..model import Model
 
 # %% ../../nbs/api/plots/checks.ipynb #5181d4a3
 def require_model(model: object) -> Model:

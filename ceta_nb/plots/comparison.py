@@ -10,8 +10,8 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from ..experiments.comparison import Comparison
 from .style import GREY, series_style, styled_axes
+from ..workflows.comparisons.results import Comparison
 
 # %% ../../nbs/api/plots/comparison.ipynb #f8cfcc14
 _COLUMNS = {"F1": 66, "ΔF1": 118, "p": 158, "Seconds": 212}  # right edges, in points from the axes

@@ -18,7 +18,7 @@ from ..errors import CetaError
 from .style import COLOURS, GREY, series_style, styled_axes
 
 if TYPE_CHECKING:  # importing it loads PyTorch
-    from ceta_nb.experiments.plane import PlaneRun
+    from ceta_nb.workflows.plane import PlaneRun
 
 # %% ../../nbs/api/plots/consensus.ipynb #aa6cf059
 def plot_consensus(run: "PlaneRun", step: int = -1, ax: Axes | None = None) -> Axes:

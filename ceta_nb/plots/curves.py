@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ..errors import CetaError, unknown
-from ..extractor import Model
+from ..model import Model
 from .style import series_style, side_legend, styled_axes
 
 # %% ../../nbs/api/plots/curves.ipynb #419c3866

@@ -20,8 +20,8 @@ from sklearn.metrics import silhouette_samples
 from ..data.corpus import Corpus, Ints
 from ..data.labels import require_corpus
 from ..errors import CetaError, unknown
-from ..extractor import Model
-from ..metrics import Floats
+from ..evaluation.metrics import Floats
+from ..model import Model
 from .checks import require_model
 from .sentences import row_notes
 from .style import GREY, series_style, set_title, side_legend, styled_axes

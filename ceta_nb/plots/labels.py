@@ -15,14 +15,14 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
 
 from ..data.corpus import Corpus
-from ..data.datasets import Dataset
-from ..data.inspection import inspect
+from ..data.datasets.loading import Dataset
 from ..data.labels import in_terms_of
 from ..data.review import require_issues
 from ..errors import CetaError
-from ..extractor import Model
+from ..model import Model
 from .checks import require_model
 from .style import COLOURS, GREY, series_style, set_title, side_legend, styled_axes
+from ..workflows.inspection import inspect
 
 # %% ../../nbs/api/plots/labels.ipynb #9b8eb065
 def plot_labels(data: Corpus | Dataset | Mapping[str, Corpus], ax: Axes | None = None) -> Axes:

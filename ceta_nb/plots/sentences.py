@@ -17,7 +17,7 @@ from matplotlib.axes import Axes
 from ..data.corpus import Corpus
 from ..data.labels import require_corpus
 from ..errors import CetaError
-from ..extractor import Model
+from ..model import Model
 from .checks import require_model
 from .style import COLOURS, GREY, set_title, styled_axes
 

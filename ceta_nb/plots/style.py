@@ -15,7 +15,7 @@ import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 
 from ..errors import CetaError
-from ..files import check_writable, replacing
+from ..system.files import check_writable, replacing
 
 # %% ../../nbs/api/plots/style.ipynb #15443bec
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#882255")

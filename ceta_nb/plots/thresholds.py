@@ -12,15 +12,15 @@ from typing import Self
 import numpy as np
 from matplotlib.axes import Axes
 
+from ..config.settings import Weight, checked
 from ..data.corpus import Corpus
 from ..data.labels import in_terms_of
-from ..extractor import Model
-from ..metrics import Floats, precision_recall_f1, tally
+from ..evaluation.metrics import Floats, precision_recall_f1, tally
+from ..evaluation.shift.priors import Offsets, bias_adjustment
+from ..model import Model
 from .checks import require_model
 from .style import GREY, series_style, set_title, side_legend, styled_axes
 from ..scorers.adapted import Adapted
-from ..settings import Weight, checked
-from ..shift.priors import Offsets, bias_adjustment
 
 # %% ../../nbs/api/plots/thresholds.ipynb #127c96c4
 THRESHOLDS = np.arange(100) / 100

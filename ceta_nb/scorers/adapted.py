@@ -13,11 +13,11 @@ from typing import Any, Self
 import torch
 
 from ..data.corpus import Corpus
-from ..metrics import Floats
+from ..evaluation.metrics import Floats
+from ..evaluation.shift.learned import Learned
+from ..evaluation.shift.priors import Offsets
+from ..evaluation.shift.thresholds import Threshold
 from .base import Load, Scorer, save_scorer
-from ..shift.learned import Learned
-from ..shift.priors import Offsets
-from ..shift.thresholds import Threshold
 
 # %% ../../nbs/api/scorers/adapted.ipynb #55feb17c
 Correction = Offsets | Threshold | Learned

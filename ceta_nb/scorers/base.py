@@ -15,7 +15,7 @@ from typing import Any, ClassVar, Self
 import torch
 
 from ..data.corpus import Corpus
-from ..metrics import Floats
+from ..evaluation.metrics import Floats
 
 # %% ../../nbs/api/scorers/base.ipynb #6e6b9ef5
 class Scorer(ABC):

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 
 from ..data.corpus import Corpus
-from ..metrics import Floats
+from ..evaluation.metrics import Floats
 from .base import Load, Scorer, save_scorer
 
 # %% ../../nbs/api/scorers/ensemble.ipynb #060d3c9a

@@ -12,10 +12,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..encoders.base import Encoder
-from ..encoders.batches import Batch
-from ..encoders.features import Features
 from ..errors import CetaError
+from ..networks.encoders.base import Encoder
+from ..networks.encoders.batches import Batch
+from ..networks.encoders.features import Features
 from .adapted import Adapted
 from .base import Scorer
 from .network import Network

@@ -18,15 +18,15 @@ from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
+from ..config.registries import ENCODERS
 from ..data.corpus import Corpus, Ints
-from ..encoders.base import Encoder
-from ..encoders.batches import Batch, Examples
-from ..encoders.names import ENCODERS
 from ..errors import CetaError, unknown
-from ..hardware import full_precision, reuse_freed_memory
-from ..metrics import Floats
-from ..processes import gathered, process_count, process_index
+from ..evaluation.metrics import Floats
+from ..networks.encoders.base import Encoder
+from ..networks.encoders.batches import Batch, Examples
 from .base import Load, Scorer
+from ..system.hardware import full_precision, reuse_freed_memory
+from ..system.processes import gathered, process_count, process_index
 
 # %% ../../nbs/api/scorers/network.ipynb #e6d8a0a0
 class Classifiers(nn.Module):
@@ -122,7 +122,7 @@ class Network(nn.Module, Scorer):
         if type(self.encoder) not in names:
             raise CetaError(
                 f"To save a model with the encoder {type(self.encoder).__name__}, first give that "
-                "class a name in ceta_nb.encoders.names.ENCODERS."
+                "class a name in ceta_nb.config.registries.ENCODERS."
             )
         self.encoder.describe(folder)
         self.encoder.tokenizer.save(str(folder / "tokenizer.json"), pretty=False)

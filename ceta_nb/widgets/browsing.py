@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.corpus import Corpus
-from ..extractor import Model
+from ..model import Model
 from ..plots.sentences import row_notes
 from .parts import Panel, button, on_change, rows_html
 

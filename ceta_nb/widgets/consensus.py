@@ -22,7 +22,7 @@ _KEY = (
 
 def consensus_playground() -> Panel:
     """CETA on a synthetic task with two features: any step, β, ascent weight and noise share."""
-    from ceta_nb.experiments.plane import train_plane  # loads PyTorch
+    from ceta_nb.workflows.plane import train_plane  # loads PyTorch
 
     trained, lazy = lru_cache(maxsize=32)(train_plane), {"continuous_update": False}
     step = ui.IntSlider(100, description="Step", max=300, step=5, **lazy)

@@ -12,11 +12,11 @@ from typing import Any
 import ipywidgets as ui
 import pandas as pd
 
-from ..data.documents import read_sentences
 from ..data.markup import html_table, marked
 from ..errors import CetaError, CetaWarning
-from ..extractor import Model
+from ..model import Model
 from ..plots.checks import require_model
+from ..text.documents import read_sentences
 from .parts import SENTENCE, Panel, button, problem, reporting
 
 # %% ../../nbs/api/widgets/extracting.ipynb #d969e076

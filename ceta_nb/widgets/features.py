@@ -13,7 +13,7 @@ import numpy as np
 
 from ..data.corpus import Corpus
 from ..errors import CetaError
-from ..extractor import Model
+from ..model import Model
 from ..plots.features import Projection
 from .parts import Panel, Picture, on_change, rows_html
 

@@ -14,7 +14,7 @@ import pandas as pd
 from ..data.corpus import Corpus
 from ..data.markup import as_text
 from ..data.review import Review, require_issues
-from ..files import check_writable
+from ..system.files import check_writable
 from .parts import Panel, button, marked_row, reporting
 
 # %% ../../nbs/api/widgets/reviewing.ipynb #2834236e

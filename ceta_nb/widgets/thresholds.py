@@ -9,7 +9,7 @@ __all__ = ['threshold_explorer']
 import ipywidgets as ui
 
 from ..data.corpus import Corpus
-from ..extractor import Model
+from ..model import Model
 from ..plots.thresholds import THRESHOLDS, Tradeoff
 from .parts import Panel, Picture, on_change
 

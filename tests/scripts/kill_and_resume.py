@@ -12,7 +12,7 @@ from pathlib import Path
 import torch
 
 import ceta_nb as ceta
-from ceta_nb.loop.optimising import Stepper
+from ceta_nb.training.optimising import Stepper
 
 torch.set_num_threads(1)  # a forked child has no thread pool
 folder, data = Path(sys.argv[1]), ceta.load_dataset("demo")

@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import ceta_nb as ceta
-from ceta_nb.processes import process_count, process_index
 from ceta_nb.scorers.network import Network
+from ceta_nb.system.processes import process_count, process_index
 
 STILL = {
     "preset": "demo", "progress": False, "device": "cpu", "precision": "fp32", "encoder": "pcnn",

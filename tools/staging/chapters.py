@@ -3,20 +3,21 @@
 # The chapters of the API reference, lowest layer first, with the modules and packages in each.
 # An unlisted package gets a chapter of its own, and an unlisted module joins "models".
 CHAPTERS = {
-    "foundations": ("Foundations", "errors files settings hardware processes"),
+    "foundations": ("Errors and the system", "errors system compat"),
+    "config": ("Settings and registries", "config"),
     "data": ("Data", "data"),
     "formats": ("Data formats", "data.formats"),
-    "measures": ("Metrics, shift and theory", "metrics shift theory"),
-    "features": ("Lexical features", "features"),
-    "encoders": ("Encoders", "encoders"),
+    "text": ("Raw text", "text"),
+    "evaluation": ("Evaluation and theory", "evaluation theory"),
+    "networks": ("Networks", "networks"),
     "scorers": ("Scorers", "scorers"),
-    "training": ("Training", "training loop"),
+    "training": ("Training", "training"),
     "methods/index": (
         "Methods",
-        "methods.job methods.rows methods.base methods.names",
+        "methods.job methods.rows methods.base methods.recipes methods.running",
     ),  # then one page a method
-    "models": ("Models and audits", ""),
-    "experiments": ("Experiments", "experiments"),
+    "models": ("Models", ""),
+    "workflows": ("Workflows", "workflows"),
     "plots": ("Plots", "plots"),
     "widgets": ("Widgets", "widgets"),
     "cli": ("Command line", "cli"),

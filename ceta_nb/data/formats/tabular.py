@@ -16,7 +16,7 @@ from .collecting import Collector
 from .offsets import add_mentions
 from .spans import TAG, BadRecord, fold, occurrences, shown, untag, whole
 from .streams import parse
-from ..tables import cell_text
+from .tables import cell_text
 
 # %% ../../../nbs/api/data/formats/tabular.ipynb #977a7008
 def _entity_columns(role: str, *others: str) -> dict[str, list[str]]:
