@@ -15,6 +15,7 @@ from .workflows.comparisons.results import Comparison as Comparison
 from .workflows.comparisons.tuning import search_dropouts as search_dropouts
 from .model import Model as Model
 from .model import load as load
+from .fitting import explain_settings as explain_settings
 from .fitting import fit as fit
 from .evaluation.metrics import Scores as Scores
 

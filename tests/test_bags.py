@@ -38,7 +38,7 @@ def test_selective_attention_weighs_rows_by_their_fit_to_the_label(demo):
         objective_of(SelectiveAttention, "att", demo.train[:200]),
         np.array([3, 50, 90]),
     )
-    objective.labels[:] = 2
+    objective.examples.targets[:] = 2
     x, classify = features(objective, rows), objective.network.classifiers
     bag = (x @ objective.relation_vectors()[2]).softmax(0) @ x
     first, both = (
@@ -51,14 +51,14 @@ def test_selective_attention_weighs_rows_by_their_fit_to_the_label(demo):
 
     assert torch.isclose(loss(rows), both) and torch.isclose(loss(rows[::-1]), both)
     assert torch.isclose(loss(rows, rows[:1]), (both + first) / 2)
-    assert both < F.cross_entropy(classify(x)[0], objective.labels[rows]) - 0.01
+    assert both < F.cross_entropy(classify(x)[0], objective.examples.targets[rows]) - 0.01
 
 
 @pytest.mark.parametrize("unit_bags", [True, False])
 @pytest.mark.parametrize("label", [0, 2])
 def test_attention_within_and_between_bags(demo, unit_bags, label):
     objective = objective_of(BagAttention, "ra-bag-att", demo.train[:200], unit_bags=unit_bags)
-    objective.labels[:] = label
+    objective.examples.targets[:] = label
     bags = [np.array(rows) for rows in ([1, 20, 70], [40], [60, 80], [100], [120, 5])]
     r, c = objective.relation_vectors(), objective.network.classifiers.biases[0].flatten()
     b = torch.stack([(r @ (x := features(objective, rows)).T).softmax(1) @ x for rows in bags])

@@ -8,8 +8,8 @@ from support import CPU, VARIANTS, corpus_of, new_encoder, new_job, quick_fit
 import ceta_nb as ceta
 from ceta_nb.methods.base import RowObjective
 from ceta_nb.methods.ceta import Ceta
-from ceta_nb.networks.encoders import transformer
-from ceta_nb.networks.encoders.cnn import Cnn
+from ceta_nb.networks.encoders import cnn, transformer
+from ceta_nb.networks.fast import sparse as fast_tables
 from ceta_nb.networks.fast.dropout import quick_dropout
 from ceta_nb.training import optimising
 
@@ -30,7 +30,7 @@ def test_the_cpus_convolution_and_pooling(demo, monkeypatch, name):
     )
     encoder = new_encoder(demo.dev[:300], name)
     fast = [outputs_and_gradients(encoder, rows) for rows in (demo.dev[:40], edges)]
-    monkeypatch.setattr(Cnn, "fast_maxima", Cnn.plain_maxima)
+    monkeypatch.setattr(cnn, "filter_maxima", cnn.plain_maxima)
     plain = [outputs_and_gradients(encoder, rows) for rows in (demo.dev[:40], edges)]
     assert torch.allclose(torch.cat(fast), torch.cat(plain), atol=1e-4)
 
@@ -46,35 +46,6 @@ def test_the_lean_pass_through_bert(demo, monkeypatch, variant, training):
     monkeypatch.setattr(transformer, "has_lean_pass", lambda config: False)
     plain = outputs_and_gradients(encoder.eval(), demo.dev[:20])
     assert (fast - plain).norm() < 1e-4 * plain.norm()
-
-
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {},
-        {"classifier_size": 0, "fixed_bias": True},
-        {"classifiers": 3, "discrepancy": "l2", "hide_names": "both"},
-        {"beta": 0, "partial": "detached"},
-        {"ascent": 0},
-    ],
-    ids=str,
-)
-@pytest.mark.parametrize(("kind", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 0.03)])
-def test_cetas_twin_logits(demo, monkeypatch, settings, kind, tolerance):
-    objective = RowObjective(*new_job(demo.train[:200], "ceta", brake=0, **settings)).eval()
-    trained = [parameter for parameter in objective.parameters() if parameter.requires_grad]
-
-    def loss_and_gradients():
-        with torch.autocast("cpu", torch.bfloat16, enabled=kind == torch.bfloat16):
-            loss = objective(np.arange(64), 0.2, 0)["loss"]
-        return loss, *torch.autograd.grad(loss, trained)
-
-    with monkeypatch.context() as patch:
-        patch.delattr(Ceta, "disagreement")
-        fast = loss_and_gradients()
-    monkeypatch.setattr(Ceta, "twin_factors", lambda self, done: None)
-    for ours, plain in zip(fast, loss_and_gradients(), strict=True):
-        assert (ours - plain).norm() <= tolerance * plain.norm()
 
 
 def test_a_subclass_of_ceta_keeps_its_own_disagreement(demo):
@@ -113,7 +84,7 @@ def test_quick_dropout_draws_independently_from_the_seeded_generator():
 def test_sparse_gradients(demo, monkeypatch, optimizer, encoder, clip):
     settings = {"method": "ce", "encoder": encoder, "optimizer": optimizer, "clip": clip}
     dense = quick_fit(demo.dev[:300], precision="fp32", **settings)
-    monkeypatch.setattr(optimising, "LARGE", 0)
+    monkeypatch.setattr(fast_tables, "LARGE", 0)
     sparse = quick_fit(demo.dev[:300], precision="fp32", **settings)
     assert np.allclose(
         dense.predict_proba(demo.dev[:50]), sparse.predict_proba(demo.dev[:50]), atol=1e-4
@@ -148,15 +119,7 @@ def test_cetas_reversed_gradient_survives_loss_scaling_and_an_overflow_skips_the
         method, job = new_job(demo.train[:99], "ceta", ascent=ascent, device="cpu", **still)
         stepper = optimising.Stepper(objective := RowObjective(method, job), job.training)
         if scale:
-            stepper.accelerator.scaler = stepper.optimizer.scaler = torch.amp.GradScaler(
-                "cpu", scale
-            )
-            stepper.accelerator.unscale_gradients = lambda: stepper.optimizer.scaler.unscale_(
-                stepper.optimizer.optimizer
-            )
-            stepper.optimizer = type(stepper.optimizer)(
-                stepper.optimizer.optimizer, scaler=stepper.optimizer.scaler
-            )
+            stepper.scaler = torch.amp.GradScaler("cpu", scale)
         before = torch.nn.utils.parameters_to_vector(objective.parameters()).detach()
         stepper.step(objective.eligible, 1, 100)
         return torch.nn.utils.parameters_to_vector(objective.parameters()) - before

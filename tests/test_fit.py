@@ -9,8 +9,9 @@ from sklearn.metrics import precision_recall_fscore_support
 from support import VARIANTS, corpus_of, quick_fit
 
 import ceta_nb as ceta
+from ceta_nb.config.presets import sections
 from ceta_nb.config.registries import ENCODERS, METHODS
-from ceta_nb.config.settings import Weight, _sections
+from ceta_nb.config.settings import Weight
 from ceta_nb.evaluation.metrics import score
 from ceta_nb.methods.base import LossMethod
 from ceta_nb.methods.recipes import resolve
@@ -174,12 +175,13 @@ def test_every_value_in_settings_ini_is_read_by_some_run():
         with suppress(ceta.CetaError):  # a pairing that is refused
             recipe = resolve(*choice, {})
             for member, part in (recipe.members or {"": recipe}).items():
-                tags = {"all", "hidden", member, *part.names.values(), *part.encoder.tags}
+                tags = {"any", "hidden", member, *part.names.values(), *part.encoder.tags}
                 runs.append(
                     (tags | {*part.method.preset_tags}, part.describe() | recipe.describe())
                 )
-    for name, values in _sections().items():
-        matching = [settings for tags, settings in runs if set(name.split(".")) <= tags]
+    for _, name, conditions, values in sections():
+        wanted = [set(each.split("|")) for each in conditions.values()]
+        matching = [settings for tags, settings in runs if all(tags & each for each in wanted)]
         assert matching and set(values) <= set().union(*matching), name
 
 
@@ -217,15 +219,16 @@ def test_the_fastest_device_is_chosen(monkeypatch, cuda, mps, expected):
 
 @pytest.mark.parametrize(("native", "expected"), [(True, "bf16"), (False, "fp32")])
 def test_a_cpu_uses_bf16_only_if_it_has_the_instructions(monkeypatch, native, expected):
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: native)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": native})
     assert choose_precision("auto", torch.device("cpu")) == expected
 
 
-def test_progress_is_shown_unless_turned_off(demo, capsys):
+def test_progress_is_shown_unless_turned_off(demo, capsys, monkeypatch):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     quick_fit(demo.train[:200], method="ce", progress=True)
-    assert "epoch 1/1" in capsys.readouterr().err
+    assert "step" in capsys.readouterr().err
     quick_fit(demo.train[:200], method="ce")
-    assert "epoch" not in capsys.readouterr().err
+    assert "step" not in capsys.readouterr().err
 
 
 def test_a_users_own_method_and_encoder(demo, tmp_path, monkeypatch):

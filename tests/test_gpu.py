@@ -1,4 +1,4 @@
-"""Run with `pytest -m gpu`. Needs only torch, transformers, accelerate and pytest."""
+"""Run with `pytest -m gpu`. Needs only torch, transformers and pytest."""
 
 import numpy as np
 import pytest

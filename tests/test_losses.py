@@ -69,7 +69,10 @@ def test_each_co_teacher_trains_on_the_rows_that_its_peer_finds_easy(logits, rat
 def test_two_whole_networks_train_from_different_weights(demo, name):
     objective = RowObjective(*new_job(demo.train[:100], name))
     objective(objective.eligible, 1, 0)["loss"].backward()
-    own, peer = (each.encoder.filters.weight for each in (objective.network, objective.peer))
+    own, peer = (
+        each.encoder.filters.weight
+        for each in (objective.network, objective.extras["peer"].network)
+    )
     assert not torch.equal(own, peer) and own.grad.any() and peer.grad.any()
 
 

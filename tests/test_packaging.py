@@ -12,7 +12,7 @@ import ceta_nb as ceta
 ROOT = Path(__file__).parents[1]
 USE = """
 import ceta_nb as ceta
-from ceta_nb.config.settings import preset_values
+from ceta_nb.config.presets import preset_values
 print(ceta.__file__, len(ceta.load_dataset("demo").test), preset_values("paper")["epochs"])
 from ceta_nb.cli.app import main
 main(["lessons"])

@@ -21,11 +21,11 @@ import torch
 import typer
 
 from benchmarks import pages, throughput
-from benchmarks.speed import cases
+from benchmarks.speed import cases, fast_paths
 from benchmarks.speed.tables import FILE, SPEED_TABLES, stored
 from ceta_nb.system.hardware import describe_hardware
 
-PARTS = ("opennre", "ours", "scale", "start", "encoders", "f1")
+PARTS = ("opennre", "ours", "scale", "start", "encoders", "fast", "f1")
 HERE = Path(__file__).parent
 
 
@@ -71,6 +71,8 @@ def measure(parts: list[str], opennre: str, folder: Path) -> Iterator[tuple[str,
     if "encoders" in parts:
         for name, result in throughput.measure_all("laptop", "nyt-10k", steps=160).items():
             yield f"encoders/{name}", result
+    for name, result in fast_paths.measure() if "fast" in parts else ():
+        yield f"fast/{name}", result
     for name, case in cases.f1_cases(peers).items() if "f1" in parts else ():
         side = (
             (sys.executable, "our_side.py") if "settings" in case else (opennre, "opennre_side.py")

@@ -117,6 +117,23 @@ def scale() -> str:
     return table(rows, "One epoch of PCNN with CETA, on nyt-10k and on ten copies of it.")
 
 
+def fast() -> str:
+    results = stored("fast/")
+    rows = [
+        {
+            "Fast path": name,
+            "Encoder": each["encoder"],
+            "Rows": f"{each['rows']:,}",
+            "Seconds without": f"{each['plain']:.1f}",
+            "Seconds with": f"{each['fast']:.1f}",
+            "Saved": f"{1 - each['fast'] / each['plain']:.0%}",
+        }
+        for name, each in results.items()
+    ]
+    hardware = next(iter(results.values()))["hardware"]
+    return table(rows, f"One epoch of CETA on a part of nyt-10k, on {hardware}.", 2)
+
+
 def start() -> str:
     rows = [
         {"Command": name, "Seconds": f"{each['seconds']:.2f}"}
@@ -126,5 +143,5 @@ def start() -> str:
 
 
 SPEED_TABLES = {
-    f"speed-{make.__name__}": make for make in (ratios, steps, f1, encoders, scale, start)
+    f"speed-{make.__name__}": make for make in (ratios, steps, f1, encoders, fast, scale, start)
 }

@@ -27,7 +27,6 @@ from ceta_nb.cli.options import (
     open_split,
     parse_settings,
     reading,
-    shows_progress,
 )
 from ..errors import CetaError
 
@@ -92,7 +91,7 @@ def audit(
     if "dev" in settings:
         settings["dev"] = open_split(settings["dev"], "dev", options)
     corpus = open_split(data, split, options)
-    settings |= {"threshold": threshold, "progress": shows_progress(quiet)}
+    settings |= {"threshold": threshold, "progress": not quiet}
     issues = ceta.find_label_issues(corpus, judge, **settings)
     table = issues.join(corpus.to_frame()[["head", "tail", "text"]], on="row")
     table["source"] = [corpus.where(row) for row in issues["row"]]

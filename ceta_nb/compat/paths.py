@@ -18,7 +18,7 @@ from typing import Any
 # %% ../../nbs/api/compat/paths.ipynb #a3997655
 ALIASES = {
     "files hardware processes": "system.*",
-    "settings": "config.settings",
+    "settings": "config.settings config.presets",
     "metrics": "evaluation.*",
     "extractor": "model",
     "recipes": "methods.*",

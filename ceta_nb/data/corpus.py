@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 from ..config.registries import OUTPUTS
 from ..errors import CetaError
 
-# %% ../../nbs/api/data/corpus.ipynb #8b19d8f6
+# %% ../../nbs/api/data/corpus.ipynb #166eeb88
 Ints = NDArray[np.int64]
 
 
@@ -34,7 +34,7 @@ class Span(NamedTuple):
     end: int
     type: str | None = None
 
-
+# %% ../../nbs/api/data/corpus.ipynb #8b19d8f6
 def _names(ids: Ints, vocabulary: Sequence[str]) -> NDArray[Any]:
     """The name of each id, and `None` for -1."""
     return np.array([*vocabulary, None], dtype=object)[ids]
@@ -61,6 +61,7 @@ class Corpus:
     origins: Ints  # (N, 2): index in `sources`, and that number
     extra: pd.DataFrame  # further columns, one row for each row
     synthetic: bool = False
+    links: NDArray[Any] | None = None  # (M,): the name of each mention's entity, or None
 
     def __len__(self) -> int:
         return len(self.pairs)
@@ -88,6 +89,7 @@ class Corpus:
             self,
             texts=[self.texts[sentence] for sentence in used],
             mentions=mentions,
+            links=None if self.links is None else self.links[kept],
             pairs=(kept.cumsum() - 1)[self.pairs[rows]],
             label_ids=self.label_ids[rows],
             origins=self.origins[rows],
@@ -104,6 +106,15 @@ class Corpus:
         """Sentence `s` owns `mentions[bounds[s] : bounds[s + 1]]`."""
         return np.searchsorted(self.mentions[:, 0], np.arange(len(self.texts) + 1))
 
+    @cached_property
+    def entity_ids(self) -> Ints:
+        """For each mention, the first in its passage that stands for the same entity."""
+        ids, first = np.arange(len(self.mentions)), dict[tuple[int, str], int]()
+        for index, link in enumerate(() if self.links is None else self.links):
+            if link is not None:
+                ids[index] = first.setdefault((self.mentions[index, 0], link), index)
+        return ids
+
     @property
     def negative_id(self) -> int:
         """The negative label's index in `labels`, or -1 if there is none."""
@@ -115,9 +126,10 @@ class Corpus:
         return f"{self.sources[source]} {number}"
 
     def entity_names(self) -> NDArray[Any]:
-        """The text of each mention, so that `entity_names()[pairs]` names each row's pair."""
-        names = [self.texts[s][start:end] for s, start, end, _ in self.mentions.tolist()]
-        return np.array(names, dtype=object)
+        """Each mention's entity, so that `entity_names()[pairs]` names each row's pair."""
+        spelt = [self.texts[s][start:end] for s, start, end, _ in self.mentions.tolist()]
+        names = np.array(spelt, dtype=object)
+        return names if self.links is None else np.where(pd.isna(self.links), names, self.links)
 
     def label_names(self) -> NDArray[Any]:
         """Each row's label, and `None` where it has none."""
@@ -165,6 +177,7 @@ def fingerprint(*corpora: Corpus | None) -> str:
     for corpus in corpora:
         if corpus is not None:
             names = [len(corpus), corpus.labels, corpus.types, corpus.negative, *corpus.texts]
+            names += [] if corpus.links is None else corpus.links.tolist()
             digest.update(json.dumps(names).encode())
             for numbers in (corpus.mentions, corpus.pairs, corpus.label_ids):
                 digest.update(numbers.astype("<i8").tobytes())
@@ -187,22 +200,15 @@ def find_negative(labels: Sequence[str], negative: str | None, source: str) -> s
         return found[0] if found else None
     return negative
 
-# %% ../../nbs/api/data/corpus.ipynb #93a3c257
-class CorpusBuilder:
-    """Collects rows for a `Corpus`. Set `source` anew to go on with another file."""
+# %% ../../nbs/api/data/corpus.ipynb #51841650
+class _Mentions:
+    """The half of a builder that collects passages and mentions."""
 
     def __init__(self, source: str = "row") -> None:
         self.source = source  # a place that awaits a number, such as "train.jsonl, line"
         self._texts: dict[str, int] = {}
         self._types: dict[str, int] = {}
-        self._labels: dict[str, int] = {}
-        self._sources: dict[str, int] = {}
-        self._mentions = array("q")  # sentence, start, end, type
-        self._rows = array("q")  # head, tail, label, source, line
-        self._extra: dict[str, dict[int, Any]] = {}
-
-    def __len__(self) -> int:
-        return len(self._rows) // 5
+        self._mentions = array("q")  # passage, start, end, type
 
     def mention(self, text: str, span: Span, line: int) -> int:
         """Record a mention, whether or not a row uses it, and give its number."""
@@ -216,6 +222,20 @@ class CorpusBuilder:
         type_id = self._types.setdefault(kind, len(self._types)) if kind else -1
         self._mentions.extend((sentence, start, end, type_id))
         return len(self._mentions) // 4 - 1
+
+# %% ../../nbs/api/data/corpus.ipynb #93a3c257
+class CorpusBuilder(_Mentions):
+    """Collects rows for a `Corpus`. Set `source` anew to go on with another file."""
+
+    def __init__(self, source: str = "row") -> None:
+        super().__init__(source)
+        self._labels: dict[str, int] = {}
+        self._sources: dict[str, int] = {}
+        self._rows = array("q")  # head, tail, label, source, line
+        self._extra: dict[str, dict[int, Any]] = {}
+
+    def __len__(self) -> int:
+        return len(self._rows) // 5
 
     def row(
         self, head: int, tail: int, label: str | None, line: int,

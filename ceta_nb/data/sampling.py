@@ -28,7 +28,9 @@ def commonest_label_rows(corpus: Corpus) -> Ints:
     counts = np.bincount(corpus.label_ids) * (
         np.arange(corpus.label_ids.max() + 1) != corpus.negative_id
     )
-    pairs = np.ravel_multi_index(tuple(corpus.pairs.T), (len(corpus.mentions),) * 2)
+    pairs = np.ravel_multi_index(
+        tuple(corpus.entity_ids[corpus.pairs].T), (len(corpus.mentions),) * 2
+    )
     return first_of_each(pairs, -counts[corpus.label_ids], 1)
 
 # %% ../../nbs/api/data/sampling.ipynb #963d841f
@@ -83,7 +85,9 @@ class CandidateSets:
     """Each mention pair's set of labels."""
 
     def __init__(self, corpus: Corpus) -> None:
-        pair = np.unique(corpus.pairs, axis=0, return_inverse=True)[1].reshape(-1)
+        pair = np.unique(corpus.entity_ids[corpus.pairs], axis=0, return_inverse=True)[1].reshape(
+            -1
+        )
         sets = np.zeros((pair.max() + 1, len(corpus.labels)), dtype=bool)
         sets[pair, corpus.label_ids] = True
         if corpus.negative is not None:

@@ -95,6 +95,8 @@ class Job:
     on_epoch: OnEpoch | None = None
     stages: Stages = field(default_factory=Stages)
     parts_for: Callable[..., tuple[Callable[[], Encoder], TrainingSettings]] | None = None
+    targets: Floats | None = None  # (N, K): probabilities to learn in place of the labels
+    weights: Floats | None = None  # (N,): how much each row counts
 
     def with_encoder(self, name: str | None, **settings: Any) -> "Job":
         """The job on another encoder, or for None its own, with any of these that it takes."""
@@ -112,11 +114,10 @@ class Job:
         stages, shown = self.stages, self.on_epoch
         on_epoch = shown and (lambda history: shown(stages.joined(history, stage)))
         try:
-            history = self._train(objective, settings or self.training, on_epoch)
+            history = _train(self, objective, settings or self.training, on_epoch)
         except Interrupted as stop:
-            reached = (
-                None if stop.kept is None else objective.fitted(stages.joined(stop.kept, stage))
-            )
+            kept = stop.kept
+            reached = None if kept is None else objective.fitted(stages.joined(kept, stage))
             raise Interrupted(stages.better(reached)) from None
         fitted = objective.fitted(stages.joined(history, stage))
         if stage is not None:
@@ -128,18 +129,19 @@ class Job:
     def run_aid(self, objective: Objective, settings: TrainingSettings) -> pd.DataFrame:
         """Train something that is not a model, such as a selector, and give its own history."""
         try:
-            return self._train(objective, settings, None)
+            return _train(self, objective, settings, None)
         except Interrupted:
             raise Interrupted(self.stages.best) from None
 
-    def _train(
-        self, objective: Objective, settings: TrainingSettings, on_epoch: OnEpoch | None
-    ) -> pd.DataFrame:
-        if settings.schedule == "plateau" and self.dev is None:
-            raise CetaError(
-                "schedule='plateau' follows the loss on dev. Give a dev corpus, which may be a "
-                "tenth of the training sentences, or choose schedule='linear'."
-            )
-        seed, self.stages.count = self.seed + 2**32 * self.stages.count, self.stages.count + 1
-        checkpoint = self.stages.checkpoint(self.stages.count)
-        return train(objective, settings, seed, self.progress, on_epoch, checkpoint)
+# %% ../../nbs/api/methods/job.ipynb #4414eddc
+def _train(
+    job: Job, objective: Objective, settings: TrainingSettings, on_epoch: OnEpoch | None
+) -> pd.DataFrame:
+    if settings.schedule == "plateau" and job.dev is None:
+        raise CetaError(
+            "schedule='plateau' follows the loss on dev. Give a dev corpus, which may be a "
+            "tenth of the training sentences, or choose schedule='linear'."
+        )
+    seed, job.stages.count = job.seed + 2**32 * job.stages.count, job.stages.count + 1
+    checkpoint = job.stages.checkpoint(job.stages.count)
+    return train(objective, settings, seed, job.progress, on_epoch, checkpoint)

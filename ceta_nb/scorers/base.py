@@ -8,20 +8,25 @@ __all__ = ['Load', 'Scorer', 'save_scorer', 'load_scorer']
 # %% ../../nbs/api/scorers/base.ipynb #1f88604e
 import json
 from abc import ABC, abstractmethod
+from collections import ChainMap
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import torch
 
+from ..config.registries import SCORERS
 from ..data.corpus import Corpus
+from ..errors import CetaError
 from ..evaluation.metrics import Floats
+from ..networks.heads import SOFTMAX, Head
 
 # %% ../../nbs/api/scorers/base.ipynb #6e6b9ef5
 class Scorer(ABC):
     """Scores rows, and saves as JSON and safetensors."""
 
-    kind: ClassVar[str]  # its name in saved folders
+    kind: ClassVar[str]  # its name in `SCORERS`, and in saved folders
+    head: Head = SOFTMAX  # what its scores mean
 
     @abstractmethod
     def log_probabilities(self, corpus: Corpus) -> Floats:
@@ -51,8 +56,11 @@ def save_scorer(scorer: Scorer, folder: Path) -> None:
     (folder / "scorer.json").write_text(json.dumps(state, indent=1), encoding="utf-8")
 
 
-def load_scorer(folder: Path, device: torch.device, kinds: Sequence[type[Scorer]]) -> Scorer:
-    """Load a scorer of one of these kinds."""
+def load_scorer(folder: Path, device: torch.device, kinds: Sequence[type[Scorer]] = ()) -> Scorer:
+    """Load a scorer of a registered kind, or of one of these."""
     state = json.loads((folder / "scorer.json").read_bytes())
-    kind = {kind.kind: kind for kind in kinds}[state["kind"]]
-    return kind.read(folder, state, device, lambda inner: load_scorer(inner, device, kinds))
+    known = ChainMap({kind.kind: kind for kind in kinds}, SCORERS)
+    if state["kind"] not in known:
+        raise CetaError(f"{folder} holds a {state['kind']!r} scorer. Install its package.")
+    read = known[state["kind"]].read
+    return read(folder, state, device, lambda inner: load_scorer(inner, device, kinds))

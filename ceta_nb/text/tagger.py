@@ -9,12 +9,12 @@ __all__ = ['join_tags', 'Tagger']
 from collections.abc import Iterable, Iterator, Sequence
 
 import torch
-from ..system.hub import loading
 from transformers import AutoConfig, AutoModelForTokenClassification, AutoTokenizer
 
 from ..data.corpus import Span
 from ..errors import CetaError
 from ..system.hardware import choose_device
+from ..system.hub import loading
 from .names import is_boundary
 
 # %% ../../nbs/api/text/tagger.ipynb #30a7bc0f

@@ -12,12 +12,12 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import pandas as pd
 
-from ..config.settings import checked
+from ..config.settings import Seed, checked
 from ..data.corpus import Corpus, Ints, renumber
 from ..data.labels import require_corpus
 from ..errors import CetaError, CetaWarning
 from ..evaluation.folds import assign_folds
-from ..fitting import Seed, fit
+from ..fitting import fit
 from ..model import Model
 
 # %% ../../nbs/api/workflows/audit.ipynb #5d9f6f01

@@ -12,10 +12,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..config.settings import Count, Share, checked, preset_values
+from ..config.presets import preset_values
+from ..config.settings import Count, Seed, Share, checked
 from ..data.corpus import Ints
 from ..evaluation.metrics import Floats
-from ..fitting import Seed
 from ..methods.base import Step
 from ..methods.ceta import Ceta
 from ..scorers.network import Classifiers

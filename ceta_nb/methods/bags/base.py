@@ -80,7 +80,7 @@ class BagObjective(NetworkObjective):
         inputs = self.examples.batch(bags[real])
         places = self.examples.send(np.where(real, real.cumsum().reshape(real.shape) - 1, -1))
         z = F.embedding(places.clamp(min=0), self.network.encoder.encode(inputs).float())
-        return z, places >= 0, self.labels[inputs.rows[places[:, 0]]]
+        return z, places >= 0, inputs.labels[places[:, 0]]
 
     def relation_vectors(self) -> Tensor:
         """The classifier's weights, (K, D)."""

@@ -7,6 +7,7 @@ __all__ = ['STRANGERS', 'SHRINK', 'NEVER', 'hinge', 'edge_loss', 'CoTypeRm', 'Jo
 
 # %% ../../../nbs/api/methods/lexical/cotype_rm.ipynb #c9cb3c00
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -83,38 +84,18 @@ class JointEmbedding(NetworkObjective):
         self.network.offsets.copy_(torch.from_numpy(np.where(self.counts, 0, NEVER)))
         self.features = self.network.encoder.vectors
         self.mentions = nn.Embedding(len(job.train), self.network.encoder.size)
-        for table in (
-            self.features.weight,
-            self.mentions.weight,
-            self.network.classifiers.weights[0],
-        ):
+        labels = self.network.classifiers.weights[0]
+        for table in (self.features.weight, self.mentions.weight, labels):
             nn.init.uniform_(table, -0.01, 0.01)
         self.ids, self.lengths = self.examples.ids.cpu().numpy(), self.examples.lengths
-
-    def _edges(self, rows: Ints, nodes: Ints, count: int, rng: np.random.Generator) -> Ints:
-        """Edges between the features of `rows` and each row's node, with their strangers."""
-
-        def draw(weights: Floats, *shape: int) -> Ints:
-            return rng.choice(len(weights), shape, p=weights / weights.sum())
-
-        edges = np.bincount(rows, minlength=len(self.lengths))
-        picked = draw(self.lengths[rows].astype(float), count)
-        starts = self.lengths.cumsum() - self.lengths
-        feature = self.ids[starts[rows[picked]] + rng.integers(self.lengths[rows[picked]])]
-        degrees = (
-            np.bincount(nodes, self.lengths[rows]),
-            np.bincount(self.ids, edges.repeat(self.lengths)),
-        )
-        others = [draw(degree**0.75, count, STRANGERS) for degree in degrees]
-        return np.column_stack([nodes[picked], others[0], feature, others[1]])
 
     def batches(self, size: int, rng: np.random.Generator) -> list[Ints]:
         count, rows = max(1, self.method.round_steps // 3), self.sets.rows
         labelled, labels = self.sets.table[rows].nonzero()
-        edges = self._edges(rows, rows, count, rng), self._edges(rows[labelled], labels, count, rng)
-        return np.split(
-            np.column_stack([rng.choice(rows, count), *edges]), range(size, count, size)
-        )
+        draw = partial(_edges, self.ids, self.lengths, count=count, rng=rng)
+        edges = draw(rows, rows), draw(rows[labelled], labels)
+        samples = np.column_stack([rng.choice(rows, count), *edges])
+        return np.split(samples, range(size, count, size))
 
     def forward(self, batch: Ints, done: float, phase: int) -> dict[str, Tensor]:
         ids, labels = self.examples.send(batch), self.network.classifiers.weights[0][0].T
@@ -130,20 +111,47 @@ class JointEmbedding(NetworkObjective):
         return {"loss": torch.stack([*terms.values()]).sum(), **terms}
 
     def review(self, logged: Record, done: float) -> dict[str, float]:
-        network, rows = self.network, np.random.default_rng(0).permutation(self.sets.rows)[:10_000]
-        offsets = network.offsets.cpu() * ~network.is_negative.cpu()
-        cosines = self.read(rows, network.cosines) + offsets
-        if self.method.match_share and self.negative >= 0:
-            others = cosines.masked_fill(network.is_negative.cpu(), NEVER).amax(1)
-            share = self.counts[self.negative] / self.counts.sum()
-            lift = (others - cosines[:, self.negative]).quantile(share)
-            network.offsets[self.negative] = lift
-            cosines[:, self.negative] += lift
-        if self.method.none_threshold:
-            best = cosines.amax(1)
-            network.bar.copy_(best.min().lerp(best.max(), self.method.none_threshold))
+        _calibrate(self)
         return super().review(logged, done)
 
     def fitted(self, history: pd.DataFrame) -> Fitted:
         decisions = decisions_about(self.job.train, self.label_ids, self.sets.members)
         return Fitted(self.network.eval(), history, decisions, self.counts)
+
+# %% ../../../nbs/api/methods/lexical/cotype_rm.ipynb #fe9d2c5a
+def _calibrate(trained: JointEmbedding) -> None:
+    network, rows = (
+        trained.network,
+        np.random.default_rng(0).permutation(trained.sets.rows)[:10_000],
+    )
+    offsets = network.offsets.cpu() * ~network.is_negative.cpu()
+    cosines = trained.read(rows, network.cosines) + offsets
+    if trained.method.match_share and trained.negative >= 0:
+        others = cosines.masked_fill(network.is_negative.cpu(), NEVER).amax(1)
+        share = trained.counts[trained.negative] / trained.counts.sum()
+        lift = (others - cosines[:, trained.negative]).quantile(share)
+        network.offsets[trained.negative] = lift
+        cosines[:, trained.negative] += lift
+    if trained.method.none_threshold:
+        best = cosines.amax(1)
+        network.bar.copy_(best.min().lerp(best.max(), trained.method.none_threshold))
+
+# %% ../../../nbs/api/methods/lexical/cotype_rm.ipynb #d6bd0643
+def _edges(
+    ids: Ints, lengths: Ints, rows: Ints, nodes: Ints, count: int, rng: np.random.Generator
+) -> Ints:
+    """Edges between the features of `rows` and each row's node, with their strangers."""
+
+    def draw(weights: Floats, *shape: int) -> Ints:
+        return rng.choice(len(weights), shape, p=weights / weights.sum())
+
+    edges = np.bincount(rows, minlength=len(lengths))
+    picked = draw(lengths[rows].astype(float), count)
+    starts = lengths.cumsum() - lengths
+    feature = ids[starts[rows[picked]] + rng.integers(lengths[rows[picked]])]
+    degrees = (
+        np.bincount(nodes, lengths[rows]),
+        np.bincount(ids, edges.repeat(lengths)),
+    )
+    others = [draw(degree**0.75, count, STRANGERS) for degree in degrees]
+    return np.column_stack([nodes[picked], others[0], feature, others[1]])

@@ -9,7 +9,7 @@ __all__ = ['ABSENT', 'why_not_on_features', 'Logistic']
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ import torch
 from scipy import sparse
 
 from ...config.settings import Positive
+from ...data.corpus import Ints
 from ...data.sampling import RowSampler
 from ...errors import CetaError
 from ...evaluation.metrics import Floats
@@ -84,15 +85,7 @@ class Logistic(Method):
             columns = pool.map(lambda k: self.weights(x, corpus.label_ids[rows] == k), taught)
             solved = dict(zip(taught, columns, strict=True))
 
-        size = len(corpus.labels)
-        encoder = Features(replace(made.settings, hidden_size=size), made.types, made.vocabulary)
-        scorer = Margins(encoder, size, 1).requires_grad_(False).eval()
-        encoder.vectors.weight.zero_()
-        for label, column in solved.items():
-            encoder.vectors.weight[:, label] = torch.from_numpy(column)
-        scorer.classifiers.weights[0].copy_(torch.eye(size))
-        scorer.classifiers.biases[0].copy_(torch.from_numpy(np.where(sampler.counts, 0, ABSENT)))
-
+        scorer = _margins(made, solved, sampler.counts)
         record: dict[str, float] = {"epoch": 1, "seconds": time.perf_counter() - began}
         if job.dev is not None:
             record |= dev_scores(scorer.log_probabilities(job.dev), job.dev)
@@ -101,3 +94,15 @@ class Logistic(Method):
 
 
 ABSENT = -50.0  # the margin of a label that has no training row
+
+# %% ../../../nbs/api/methods/lexical/logistic.ipynb #ae9529ec
+def _margins(made: Features, solved: dict[Any, Floats], counts: Ints) -> Margins:
+    size = len(counts)
+    encoder = Features(replace(made.settings, hidden_size=size), made.types, made.vocabulary)
+    scorer = Margins(encoder, size, 1).requires_grad_(False).eval()
+    encoder.vectors.weight.zero_()
+    for label, column in solved.items():
+        encoder.vectors.weight[:, label] = torch.from_numpy(column)
+    scorer.classifiers.weights[0].copy_(torch.eye(size))
+    scorer.classifiers.biases[0].copy_(torch.from_numpy(np.where(counts, 0, ABSENT)))
+    return scorer

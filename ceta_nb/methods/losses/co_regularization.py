@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from ...config.settings import Share, Weight
-from ..base import LossMethod, Step
-from ..plain import summed_cross_entropy
+from ..base import Extra, LossMethod, RowObjective, Step
+from .peers import Peer
 
 # %% ../../../nbs/api/methods/losses/co_regularization.ipynb #43e195ad
 def divergence_from_mean(logits: Tensor) -> Tensor:
@@ -26,14 +26,15 @@ def divergence_from_mean(logits: Tensor) -> Tensor:
 class CoRegularization(LossMethod):
     """Two models that are penalised for differing."""
 
+    takes_targets = True
     agreement: Weight  # α
     agreement_start: Share  # the share of training before it applies
 
-    def has_peer(self) -> bool:
-        return True
+    def extras(self, objective: RowObjective) -> dict[str, Extra]:
+        return {"peer": Peer(objective)}
 
     def losses(self, z: Tensor, logits: Tensor, labels: Tensor, step: Step) -> dict[str, Tensor]:
-        cross_entropy = summed_cross_entropy(logits, labels) / len(logits)
+        cross_entropy = step.misfit(logits, labels) / len(logits)
         divergence = divergence_from_mean(logits)
         loss = cross_entropy + self.agreement * (step.done >= self.agreement_start) * divergence
         return {"loss": loss, "cross_entropy": cross_entropy, "divergence": divergence}

@@ -12,7 +12,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ...config.settings import Positive, Share
-from ..base import LossMethod, Step
+from ..base import Extra, LossMethod, RowObjective, Step
+from .peers import Peer
 
 # %% ../../../nbs/api/methods/losses/co_teaching.ipynb #ae9c9d8c
 @dataclass(frozen=True, kw_only=True)
@@ -22,8 +23,8 @@ class CoTeaching(LossMethod):
     forget_rate: Share  # ρ
     forget_ramp: Positive  # the share of training over which it is reached
 
-    def has_peer(self) -> bool:
-        return True
+    def extras(self, objective: RowObjective) -> dict[str, Extra]:
+        return {"peer": Peer(objective)}
 
     def why_not_split(self) -> str | None:
         return "it ranks the losses of a whole batch"

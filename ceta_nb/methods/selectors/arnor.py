@@ -77,6 +77,14 @@ class Arnor(Method):
         objective = Bootstrap(self, job)
         return replace(job.run(objective), selector=partial(verdicts, objective.network))
 
+# %% ../../../nbs/api/methods/selectors/arnor.ipynb #76035419
+def _numbered(corpus: Corpus) -> tuple[Ints, Ints, Ints]:
+    """Each distinct pattern's relation, each row's pattern, and each pattern's number of rows."""
+    texts = pd.factorize(np.array(patterns_of(corpus), dtype=object))[0]
+    both = np.stack([corpus.label_ids, texts], 1)
+    keys, inverse, counts = np.unique(both, axis=0, return_inverse=True, return_counts=True)
+    return keys[:, 0], inverse, counts
+
 # %% ../../../nbs/api/methods/selectors/arnor.ipynb #ade30a4f
 class Bootstrap(NetworkObjective):
     """Trains on the negative rows and those with a trusted pattern."""
@@ -87,15 +95,8 @@ class Bootstrap(NetworkObjective):
         super().__init__(job)
         self.method, labels = method, job.train.label_ids
         self.positives = self.eligible[labels[self.eligible] != self.negative]
-        texts = pd.factorize(np.array(patterns_of(job.train[self.positives]), dtype=object))[0]
-        keys, self.pattern_of, self.frequency = np.unique(
-            np.stack([labels[self.positives], texts], 1),
-            axis=0,
-            return_inverse=True,
-            return_counts=True,
-        )
-        self.relation_of = keys[:, 0]
-        self.register_buffer("trusted", torch.zeros(len(keys), dtype=torch.bool))
+        self.relation_of, self.pattern_of, self.frequency = _numbered(job.train[self.positives])
+        self.register_buffer("trusted", torch.zeros(len(self.frequency), dtype=torch.bool))
         for relation, count in zip(*np.unique(self.relation_of, return_counts=True), strict=True):
             most = min(method.first_patterns, max(1, math.ceil(method.first_share * count)))
             self.trust(np.flatnonzero(self.relation_of == relation), most)
@@ -112,27 +113,17 @@ class Bootstrap(NetworkObjective):
             offered = self.pattern_of[unmatched][sure > self.method.confidence]
             self.trust(np.unique(offered), self.method.new_patterns)
 
-    def _follow_patterns(self) -> None:
-        labels = self.job.train.label_ids.copy()
-        unmatched = self.positives[~self.trusted.cpu().numpy()[self.pattern_of]]
-        if self.method.unmatched == "drop" or self.negative < 0:
-            self.use(labels, np.setdiff1d(self.eligible, unmatched))
-        else:
-            labels[unmatched] = self.negative
-            self.use(labels, self.eligible)
-
     def batches(self, size: int, rng: np.random.Generator) -> list[Ints]:
-        self._follow_patterns()
+        _follow_patterns(self)
         return super().batches(size, rng)
 
     def forward(self, batch: Ints, done: float, phase: int) -> dict[str, Tensor]:
         inputs, encoder = self.examples.batch(batch), self.network.encoder
-        z, log_attention = encoder.attend(inputs)
-        z, labels = F.dropout(z, encoder.settings.dropout, self.training), self.labels[inputs.rows]
-        cross_entropy = F.cross_entropy(self.network.classifiers(z)[0], labels)
-        divergence = (
-            attention_divergence(log_attention, inputs) * (labels != self.negative)
-        ).mean()
+        z, weights = encoder.attend(inputs)
+        logits = self.network.classifiers(F.dropout(z, encoder.settings.dropout, self.training))
+        cross_entropy = F.cross_entropy(logits[0], inputs.labels)
+        related = inputs.labels != self.negative
+        divergence = (attention_divergence(weights, inputs) * related).mean()
         loss = cross_entropy + self.method.attention_weight * divergence
         return {"loss": loss, "cross_entropy": cross_entropy, "attention_divergence": divergence}
 
@@ -144,8 +135,18 @@ class Bootstrap(NetworkObjective):
         return bool(loops) and stalled(loops, self.method.loop_patience)
 
     def fitted(self, history: pd.DataFrame) -> Fitted:
-        self._follow_patterns()
+        _follow_patterns(self)
         return super().fitted(history)
+
+# %% ../../../nbs/api/methods/selectors/arnor.ipynb #02c430d8
+def _follow_patterns(loop: Bootstrap) -> None:
+    labels = loop.job.train.label_ids.copy()
+    unmatched = loop.positives[~loop.trusted.cpu().numpy()[loop.pattern_of]]
+    if loop.method.unmatched == "drop" or loop.negative < 0:
+        loop.use(labels, np.setdiff1d(loop.eligible, unmatched))
+    else:
+        labels[unmatched] = loop.negative
+        loop.use(labels, loop.eligible)
 
 # %% ../../../nbs/api/methods/selectors/arnor.ipynb #8e65b9d9
 def confidence(network: Network, batch: Batch) -> Tensor:

@@ -82,7 +82,7 @@ class Binary(Objective):
     def should_stop(self, history: Sequence[Record]) -> bool:
         return history[-1]["recall"] >= self.recall
 
-# %% ../../../nbs/api/methods/selectors/base.ipynb #251b0461
+# %% ../../../nbs/api/methods/selectors/base.ipynb #8beb3440
 NYT_POSITIVES = 110_518
 Judge = Callable[[Ints | Corpus], Tensor]  # each row's logit of being noise
 
@@ -97,7 +97,7 @@ class Relation:
     scale: float  # of the papers' sizes
     pretrained: Callable[[Ints, float], Binary]  # against these negatives, to this recall
 
-
+# %% ../../../nbs/api/methods/selectors/base.ipynb #251b0461
 @dataclass(frozen=True, kw_only=True)
 class RelationSelector(Method):
     """A method that cleans each frequent relation with a selector, and then trains plainly."""
@@ -130,7 +130,7 @@ class RelationSelector(Method):
                 "and the training corpus has none. Name their label with negative=, or use rl2."
             )
         learner = RowObjective(Plain(), job)
-        judges = self._judges(job, learner.eligible)
+        judges = _judges(self, job, learner.eligible)
         rejected = np.zeros(len(corpus), dtype=bool)
         for name, judge in judges.items():
             rows = learner.eligible[corpus.label_names()[learner.eligible] == name]
@@ -141,52 +141,53 @@ class RelationSelector(Method):
         learner.use(np.where(rejected, corpus.negative_id, corpus.label_ids), learner.eligible)
         return replace(job.run(learner, stage="final"), selector=partial(verdicts, judges))
 
-    def _judges(self, job: Job, rows: Ints) -> dict[str, Judge]:
-        corpus, rng = job.train, np.random.default_rng(job.seed)
-        labels, negatives = (
-            corpus.label_ids[rows],
-            rows[corpus.label_ids[rows] == corpus.negative_id],
-        )
-        scale = (len(rows) - len(negatives)) / NYT_POSITIVES
-        frequent = np.flatnonzero(np.bincount(labels) > max(FEWEST, scale * self.min_rows))
-        if not len(frequent := frequent[frequent != corpus.negative_id]) or not len(negatives):
-            message = (
-                "No row was judged. A selector needs negative rows, and a relation with over "
-                f"{max(FEWEST, scale * self.min_rows):.0f} rows (see min_rows)."
-            )
-            warnings.warn(message, CetaWarning, stacklevel=2)
-            return {}
-        aid = job.with_encoder(
-            "cnn", hidden_size=self.selector_size, position_size=5, classifier_size=0
-        )
-        aid = replace(
-            aid,
-            training=aid_settings(aid.training, optimizer="adam", learning_rate=self.pretrain_rate),
-        )
-        ranker = RowObjective(Plain(), aid)
-        ranker.warned = True  # of a collapse: it only ranks, and need not predict
-        untrained = deepcopy(ranker.network.encoder)
-        aid.run(ranker, aid.training.stretched(RANKING), "ranking")
-        scores = ranker.network.score_examples(ranker.examples, negatives)
-
-        def pretrained(positives: Ints, against: Ints, recall: float) -> Binary:
-            binary = Binary(deepcopy(untrained), ranker.examples, positives, against, recall)
-            job.run_aid(binary, replace(aid.training, epochs=self.pretrain_epochs))
-            return binary
-
-        judges = {}
-        for label in frequent:
-            positives, most = rng.permutation(rows[labels == label]), scale * self.max_rows
-            if len(positives) > most:
-                positives = positives[: max(FEWEST, math.ceil(0.78 * most))]
-            ranked = negatives[np.argsort(scores[:, corpus.negative_id] - scores[:, label])]
-            relation = Relation(job, positives, ranked, scale, partial(pretrained, positives))
-            judges[corpus.labels[label]] = self.select(relation)
-        return judges
-
 
 FEWEST = 15  # rows that a relation must exceed in any corpus, to be split and cut into chunks
 RANKING = 0.3  # the preliminary CNN's training, as a share of the final model's
+
+# %% ../../../nbs/api/methods/selectors/base.ipynb #307dccc7
+def _judges(method: RelationSelector, job: Job, rows: Ints) -> dict[str, Judge]:
+    corpus, rng = job.train, np.random.default_rng(job.seed)
+    labels, negatives = (
+        corpus.label_ids[rows],
+        rows[corpus.label_ids[rows] == corpus.negative_id],
+    )
+    scale = (len(rows) - len(negatives)) / NYT_POSITIVES
+    frequent = np.flatnonzero(np.bincount(labels) > max(FEWEST, scale * method.min_rows))
+    if not len(frequent := frequent[frequent != corpus.negative_id]) or not len(negatives):
+        message = (
+            "No row was judged. A selector needs negative rows, and a relation with over "
+            f"{max(FEWEST, scale * method.min_rows):.0f} rows (see min_rows)."
+        )
+        warnings.warn(message, CetaWarning, stacklevel=2)
+        return {}
+    aid = job.with_encoder(
+        "cnn", hidden_size=method.selector_size, position_size=5, classifier_size=0
+    )
+    aid = replace(
+        aid,
+        training=aid_settings(aid.training, optimizer="adam", learning_rate=method.pretrain_rate),
+    )
+    ranker = RowObjective(Plain(), aid)
+    ranker.warned = True  # of a collapse: it only ranks, and need not predict
+    untrained = deepcopy(ranker.network.encoder)
+    aid.run(ranker, aid.training.stretched(RANKING), "ranking")
+    scores = ranker.network.score_examples(ranker.examples, negatives)
+
+    def pretrained(positives: Ints, against: Ints, recall: float) -> Binary:
+        binary = Binary(deepcopy(untrained), ranker.examples, positives, against, recall)
+        job.run_aid(binary, replace(aid.training, epochs=method.pretrain_epochs))
+        return binary
+
+    judges = {}
+    for label in frequent:
+        positives, most = rng.permutation(rows[labels == label]), scale * method.max_rows
+        if len(positives) > most:
+            positives = positives[: max(FEWEST, math.ceil(0.78 * most))]
+        ranked = negatives[np.argsort(scores[:, corpus.negative_id] - scores[:, label])]
+        relation = Relation(job, positives, ranked, scale, partial(pretrained, positives))
+        judges[corpus.labels[label]] = method.select(relation)
+    return judges
 
 # %% ../../../nbs/api/methods/selectors/base.ipynb #fd8ebd32
 def verdicts(judges: Mapping[str, Judge], corpus: Corpus) -> pd.DataFrame:

@@ -55,13 +55,8 @@ class Game(Objective):
         self, method: Dsgan, g: Tensor, d: Tensor, for_g: Tensor, for_d: Tensor, hard: Tensor
     ) -> None:
         super().__init__()
-        self.method, self.for_g, self.for_d, self.hard, self.pretrained = (
-            method,
-            for_g,
-            for_d,
-            hard,
-            d,
-        )
+        self.method, self.pretrained = method, d
+        self.for_g, self.for_d, self.hard = for_g, for_d, hard
         self.generator, self.discriminator = nn.Parameter(g.clone()), nn.Parameter(d.clone())
         self.phases = math.ceil(len(for_g) // CHUNKS / D_BATCH) + 1
         self.register_buffer("highest", torch.full((CHUNKS, 2), torch.nan))

@@ -9,6 +9,7 @@ __all__ = ['PLAYS', 'Scene', 'KeepPolicy', 'Candidates', 'Rl2']
 import warnings
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -163,14 +164,16 @@ class Rl2(Method):
             if number < self.rounds:
                 scene = candidates.seen_by(slow)
 
-        def selector(other: Corpus) -> pd.DataFrame:
-            shown, scores = Candidates(other, corpus, slow, words), np.full(len(other), np.nan)
-            if len(shown.rows):
-                scores[shown.rows] = (
-                    (-shown.seen_by(slow).greedy_logits(slow_policy)).sigmoid().numpy()
-                )
-            return rejections(scores)
-
         assert best is not None
+        selector = partial(_verdicts, corpus, slow, words, slow_policy)
         selected = last.history.index == best.history.selected.idxmax()
         return replace(best, history=last.history.assign(selected=selected), selector=selector)
+
+# %% ../../../nbs/api/methods/selectors/rl2.ipynb #f47e0b83
+def _verdicts(
+    train: Corpus, slow: Network, words: WordEncoder, policy: Tensor, other: Corpus
+) -> pd.DataFrame:
+    shown, scores = Candidates(other, train, slow, words), np.full(len(other), np.nan)
+    if len(shown.rows):
+        scores[shown.rows] = (-shown.seen_by(slow).greedy_logits(policy)).sigmoid().numpy()
+    return rejections(scores)

@@ -61,9 +61,7 @@ class Encoder(nn.Module, ABC):
 
     @classmethod
     @abstractmethod
-    def restore(
-        cls, settings: Any, tokenizer: Tokenizer, types: tuple[str, ...], folder: Path
-    ) -> Self:
+    def restore(cls, settings: Any, tokenizer: Tokenizer, types: Any, folder: Path) -> Self:
         """An encoder of the shape that `describe` wrote, ready for its weights. Works offline."""
 
     @abstractmethod

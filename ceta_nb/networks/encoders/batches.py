@@ -26,9 +26,17 @@ class Batch:
     tokens: Tensor  # (S, T)
     mask: Tensor  # (S, T): true at real tokens
     sequence: Tensor  # (N,): each row's index in S
-    spans: Tensor  # (N, 2, 2): head and tail, each [start, end)
+    spans: Tensor  # (N, 2, 2): the mentions that the row points at, each [start, end)
     types: Tensor  # (N, 2)
     widest: int  # tokens in the longest entity
+    targets: Tensor | None = None  # in training: label ids (N,), or probabilities (N, K)
+    weights: Tensor | None = None  # (N,); None if all are 1
+
+    @property
+    def labels(self) -> Tensor:
+        """(N,): each row's label or, for a soft target, its likeliest one."""
+        assert self.targets is not None, "only a training batch has labels"
+        return self.targets if self.targets.dim() == 1 else self.targets.argmax(1)
 
     def offsets(self) -> Tensor:
         """(N, T, 2): each token's signed distance to the head and the tail, 0 inside them."""
@@ -47,6 +55,10 @@ class Batch:
         return (F.embedding(index, states.flatten(0, 1)) * weights[..., None]).sum(2).flatten(1)
 
 # %% ../../../nbs/api/networks/encoders/batches.ipynb #f2b7f44b
+SHARED_COST = 0.1  # of a further row on a sequence, as a share of the first one's
+POOL = 64  # batches sorted together: enough to make padding rare, few enough to keep them varied
+
+
 def _cuts(sequence: Ints, size: int) -> Ints:
     """Where to cut rows, which are grouped by their sequences, into batches."""
     even = np.arange(size, len(sequence), size)
@@ -57,6 +69,9 @@ def _cuts(sequence: Ints, size: int) -> Ints:
 # %% ../../../nbs/api/networks/encoders/batches.ipynb #5035f4ec
 class Examples:
     """A tensorised corpus on a device, in one or more views."""
+
+    targets: Tensor | None = None  # for each row of the corpus; training sets these two
+    weights: Tensor | None = None
 
     def __init__(self, views: Sequence[Sequences], device: torch.device) -> None:
         self.views, self.rows, self.device = len(views), len(views[0].sequence), device
@@ -83,12 +98,10 @@ class Examples:
         position = torch.arange(int(self.lengths[distinct].max()), device=self.device)
         mask = position < self._lengths[used, None]
         tokens = self.ids[(self._starts[used, None] + position) * mask] * mask
-        spans, types, widest = (
-            self._spans[chosen],
-            self._types[chosen],
-            self._widths[examples].max(),
-        )
-        return Batch(chosen % self.rows, tokens, mask, sequence, spans, types, int(widest))
+        rows, widest = chosen % self.rows, int(self._widths[examples].max())
+        taught = [None if each is None else each[rows] for each in (self.targets, self.weights)]
+        spans, types = self._spans[chosen], self._types[chosen]
+        return Batch(rows, tokens, mask, sequence, spans, types, widest, *taught)
 
     def shuffled(self, examples: Ints, size: int, rng: np.random.Generator) -> list[Ints]:
         """Batches of about `size` rows: alike in length, in random order, new at each call."""
@@ -108,7 +121,3 @@ class Examples:
         is_new = np.diff(sequence[order], prepend=-1) != 0
         costs = lengths[order] * np.where(is_new, 1, SHARED_COST)
         return np.split(order, np.flatnonzero(np.diff(costs.cumsum() // tokens)) + 1)
-
-
-SHARED_COST = 0.1  # of a further row on a sequence, as a share of the first one's
-POOL = 64  # batches sorted together: enough to make padding rare, few enough to keep them varied

@@ -16,7 +16,7 @@ from torch.nn import functional as F
 from .attention import AttentionSettings, TokenAttention
 from .batches import Batch
 from .bilstm import TwoWayLstm
-from .transformer import Transformer, TransformerSettings
+from .transformer import Transformer, TransformerSettings, last_states
 from .words import PairInput, PairSettings
 
 # %% ../../../nbs/api/networks/encoders/bert_bilstm.ipynb #397f2b09
@@ -42,7 +42,7 @@ class BertBiLstm(Transformer):
             self.attention = TokenAttention(self.size)
 
     def _row_states(self, batch: Batch) -> Tensor:
-        states = self.states(batch)
+        states = last_states(self, batch)
         copies = F.embedding(batch.sequence, states.flatten(1)).unflatten(1, states.shape[1:])
         return self.lstm(self.pair(copies, batch), batch.mask[batch.sequence])
 

@@ -16,12 +16,13 @@ from .attention import AttentionSettings, TokenAttention
 from .base import EncoderSettings
 from .batches import Batch
 from .words import WordEncoder, WordSettings
+from ...system.hardware import cpu_has_bf16
 
 # %% ../../../nbs/api/networks/encoders/bilstm.ipynb #3b6b2f39
 def states_of(cell: nn.LSTM | nn.GRU, inputs: Tensor) -> Tensor:
     """A recurrent layer's state at each token."""
     autocast = isinstance(cell, nn.LSTM) and inputs.is_cpu and torch.is_autocast_enabled("cpu")
-    if autocast and not torch.cpu._is_avx512_bf16_supported():
+    if autocast and not cpu_has_bf16():
         inputs = inputs.to(torch.get_autocast_dtype("cpu"))
     return cell(inputs)[0]
 

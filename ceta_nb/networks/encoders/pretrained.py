@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from ...system.hub import loading
 from tokenizers import Tokenizer, normalizers
+
+from ...system.hub import loading
 
 # %% ../../../nbs/api/networks/encoders/pretrained.ipynb #e00c3f40
 ESCAPES = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from tqdm.auto import tqdm
 
 from ...data.corpus import Corpus
 from ...data.datasets.loading import Dataset, load_dataset
@@ -21,6 +20,7 @@ from ...errors import CetaError, CetaWarning
 from ...networks.encoders.features import Features
 from ...system.files import check_writable
 from ...system.hardware import seeded
+from ...system.progress import progress_bar
 from .results import Comparison, check_measures, tabulate
 from .runs import Measure, Run, Task, train_run
 from .store import load_run, run_path, save_run
@@ -83,6 +83,7 @@ def compare(
         )
     data = open_dataset(data)
     task = Task.of(data, split)
+    systems = [system.for_corpus(task.train) for system in systems]
 
     def kept(system: System, seed: int) -> Run | None:
         run = (
@@ -99,9 +100,9 @@ def compare(
         _warm_up(missing, task.train)
 
     runs: dict[str, list[Run]] = {system.name: [] for system in systems}
-    with tqdm(jobs, disable=not (progress and missing), unit="run", leave=False) as bar:
+    with progress_bar(progress and bool(missing), iterable=jobs, unit="run") as bar:
         for system, seed in bar:
-            bar.set_description(f"{system.name}, seed {seed}")
+            bar.set_description(f"{system.name}, seed {seed}", refresh=False)
             if (run := kept(system, seed)) is None:
                 run = train_run(task, system, seed, measure, progress)
                 check_measures(run)

@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, Self
 
+import pandas as pd
+
 from ...config.settings import checked
 from ...data.corpus import Corpus, Ints, fingerprint
 from ...data.datasets.loading import Dataset
@@ -85,7 +87,7 @@ class Run:
 
 def _predict(model: Model, corpus: Corpus) -> tuple[Ints, list[float]]:
     """Each row's predicted label id; and precision, recall and F1."""
-    ids = model.predict_proba(corpus).to_numpy().argmax(1)
+    ids = pd.Index(model.labels).get_indexer(model.predict(corpus).prediction)
     return ids, precision_recall_f1(
         tally(corpus.label_ids, ids, corpus.negative_id).sum(0)
     ).tolist()

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from ...config.registries import METHODS
-from ...config.settings import Count, checked
+from ...config.settings import Count, Seed, checked
+from ...data.corpus import Corpus
 from ...errors import CetaError, unknown
-from ...fitting import Seed
 from ...methods.recipes import EncoderChoice, MethodChoice, Recipe, resolve
 
 # %% ../../../nbs/api/workflows/comparisons/systems.ipynb #eff7f2a3
@@ -32,6 +32,10 @@ class System:
     encoder: str  # as the table shows it
     keywords: dict[str, Any]  # for `fit`
     recipe: Recipe
+
+    def for_corpus(self, train: Corpus) -> "System":
+        """The system as `fit` will resolve it, now that its training corpus is known."""
+        return replace(self, recipe=resolve(*self.recipe.call, typed=bool(train.types)))
 
 
 def _taken(recipe: Recipe) -> set[str]:
