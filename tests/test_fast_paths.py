@@ -23,14 +23,14 @@ def outputs_and_gradients(encoder, corpus):
 
 
 @pytest.mark.parametrize("name", ["cnn", "pcnn"])
-def test_the_cpus_convolution_and_pooling(demo, monkeypatch, name):
+def test_the_cpus_pooling(demo, monkeypatch, name):
     text = "Ilse left the old Bank of Tolmouth"
     edges = corpus_of(
         (text, (0, 4), (18, 34), "a"), (text, (18, 34), (26, 34), "a"), (text, (0, 4), (0, 4), "a")
     )
     encoder = new_encoder(demo.dev[:300], name)
     fast = [outputs_and_gradients(encoder, rows) for rows in (demo.dev[:40], edges)]
-    monkeypatch.setattr(cnn, "filter_maxima", cnn.plain_maxima)
+    monkeypatch.setattr(cnn, "run_maxima", cnn.piecewise_max)
     plain = [outputs_and_gradients(encoder, rows) for rows in (demo.dev[:40], edges)]
     assert torch.allclose(torch.cat(fast), torch.cat(plain), atol=1e-4)
 

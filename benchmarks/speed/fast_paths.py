@@ -8,30 +8,30 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
-from torch.nn import functional as F
 
 import ceta_nb as ceta
 from ceta_nb.methods.base import LossMethod, RowObjective
 from ceta_nb.methods.job import Job
 from ceta_nb.methods.recipes import job_parts, resolve
 from ceta_nb.networks.encoders import cnn, transformer
-from ceta_nb.networks.fast import bert_pass, pooling, sparse
+from ceta_nb.networks.fast import sparse
 from ceta_nb.training.optimising import Stepper
 
-CASES: dict[str, tuple[str, int, tuple[Any, str, Any]]] = {  # the encoder, its rows, the plain form
-    "Pooling by runs": ("pcnn", 30_000, (pooling, "run_maxima", cnn.piecewise_max)),
-    "Convolution and pooling": ("pcnn", 30_000, (cnn, "filter_maxima", cnn.plain_maxima)),
-    "The lean pass": ("bert", 4000, (transformer, "has_lean_pass", lambda config: False)),
-    "Quick dropout": ("bert", 4000, (bert_pass, "quick_dropout", F.dropout)),
-    "Sparse gradients": ("features", 10_000, (sparse, "LARGE", 2**62)),
+LEAN_PASS = (transformer, "has_lean_pass", lambda config: False)
+CASES: dict[str, tuple[str, dict[str, Any], int, tuple[Any, str, Any]]] = {
+    # the encoder, its settings, its rows, and what puts the plain form in place
+    "Pooling by runs": ("pcnn", {}, 92_639, (cnn, "run_maxima", cnn.piecewise_max)),
+    "The lean pass, with markers": ("bert", {"markers": True}, 2000, LEAN_PASS),
+    "The lean pass, with span pooling": ("bert", {}, 8000, LEAN_PASS),
+    "Sparse gradients": ("features", {}, 92_639, (sparse, "LARGE", 2**62)),
 }
 
 
 def measure() -> Iterator[tuple[str, dict[str, Any]]]:
     """For each path, the CPU seconds of an epoch with it and without it."""
     train = ceta.load_dataset("nyt-10k").train
-    for name, (encoder, rows, plain) in CASES.items():
-        recipe, corpus = resolve("laptop", "ceta", encoder, {}), train[:rows]
+    for name, (encoder, settings, rows, plain) in CASES.items():
+        recipe, corpus = resolve("laptop", "ceta", encoder, settings), train[:rows]
         assert isinstance(recipe.method, LossMethod)
         job = Job(corpus, None, *job_parts(recipe, corpus, None, {}), 0, False)
         forms: dict[str, Any] = {"fast": nullcontext(), "plain": patch.object(*plain)}

@@ -131,7 +131,7 @@ def fast() -> str:
         for name, each in results.items()
     ]
     hardware = next(iter(results.values()))["hardware"]
-    return table(rows, f"One epoch of CETA on a part of nyt-10k, on {hardware}.", 2)
+    return table(rows, f"One epoch of CETA on nyt-10k or a part of it, on {hardware}.", 2)
 
 
 def start() -> str:
