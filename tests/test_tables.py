@@ -1,5 +1,6 @@
 """Tables as users save them, and what is written for them. All sentences here are invented."""
 
+import csv
 import gzip
 import json
 import os
@@ -279,3 +280,14 @@ def test_a_column_that_starts_blank_keeps_its_type_in_parquet(tmp_path):
     corpus = ceta.read(pd.DataFrame(rows, columns=[*HEADER[:3], "checked"]))
     corpus.save(tmp_path / "out.parquet")
     assert pq.read_table(tmp_path / "out.parquet")["checked"].to_pylist()[-2:] == [None, True]
+
+
+def test_reading_neither_heeds_nor_changes_the_callers_limit_on_a_cell(tmp_path):
+    (tmp_path / "long.csv").write_text(f"text,note\n{'a' * 200_000},b\nc,d\n")
+    before = csv.field_size_limit(100)
+    try:
+        _, rows = read_table(tmp_path / "long.csv", {"text": []})
+        seen = [(len(row["text"]), csv.field_size_limit()) for _, row in rows]
+        assert seen == [(200_000, 100), (1, 100)]
+    finally:
+        csv.field_size_limit(before)

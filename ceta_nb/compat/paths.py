@@ -31,6 +31,8 @@ ALIASES = {
     "data.datasets": "data.datasets.loading",
     "data.demo demo_phrasings demo_world download": "data.datasets.*",
     "data.reading tables writing": "data.formats.*",
+    "data.formats.labelmaps": "data.formats.labels",
+    "data.formats.typed": "data.formats.sources",
     "data.documents labelling sentences": "text.*",
     "data.gazetteer": "text.names",
     "data.knowledge": "text.facts",

@@ -18,8 +18,8 @@ import numpy as np
 
 from ..corpus import Corpus, renumber
 from .download import NYT_10K, SEMEVAL, fetch
-from ..formats.collecting import Collector
-from ..formats.labelmaps import read_label_map
+from ..formats.collecting import Collector, corpus_of
+from ..formats.labels import read_label_map
 from ..formats.names import cotype
 from ..formats.reading import read
 from ..formats.spans import fold
@@ -107,7 +107,7 @@ def _nyt_10k() -> Dataset:
     out = Collector(negative="NA", strict=True)
     for path in (files[f"train-{part}.jsonl"] for part in "abc"):
         out.feed(f"{path}, line", _unseen(records(path)[1], seen), cotype)
-    train = out.corpus()
+    train = corpus_of(out, "nyt-10k")
     _, first = np.unique(np.column_stack([train.pairs, train.label_ids]), axis=0, return_index=True)
     train = train[np.sort(first)]  # the files repeat a triple for each repeat of its names
     typed = Counter(zip(train.entity_names(), train.mentions[:, 3].tolist(), strict=True))

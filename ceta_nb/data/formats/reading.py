@@ -7,103 +7,38 @@ __all__ = ['read']
 
 # %% ../../../nbs/api/data/formats/reading.ipynb #b02e0104
 import warnings
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from itertools import islice
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
+from ...config.registries import FORMATS
 from ..corpus import Corpus
-from . import names, offsets, plain, streams, tabular
-from .collecting import Collector
-from .labelmaps import find_label_map, read_label_map
-from .spans import TAG
-from .tables import read_table
-from .typed import Records, typed_records
+from .collecting import Collector, Format, corpus_of
+from .labels import read_label_map
+from .sources import Source
 from ...errors import CetaError, CetaWarning, unknown
 
-# %% ../../../nbs/api/data/formats/reading.ipynb #0a9b2af2
-_READERS: dict[str, Callable[[Any, Collector], None]] = {
-    "opennre": offsets.opennre,
-    "sent": offsets.sent,
-    "tacred": offsets.tacred,
-    "fewrel": offsets.fewrel,
-    "cotype": names.cotype,
-    "arnor": names.cotype,
-    "casrel": names.casrel,
-    "semeval": plain.semeval,
-    "riedel": plain.riedel,
-    "table": tabular.table_row,
-}
+# %% ../../../nbs/api/data/formats/reading.ipynb #df1af7cb
+def _choose(source: Source, name: str | None) -> Format:
+    if name is None:
+        name = next((name for name in FORMATS if FORMATS[name].recognises(source)), "table")
+    if str(name).lower() not in FORMATS:
+        raise unknown("format", name, FORMATS)
+    chosen = FORMATS[name.lower()]
+    if source.columns and not chosen.takes_columns:
+        raise CetaError(f"columns= is for tables, and this is in the {name} format.")
+    return chosen
 
-# %% ../../../nbs/api/data/formats/reading.ipynb #e0a2624e
-def _format_of_record(record: Any) -> str:
-    match record:
-        case {"sentText": _, "relationMentions": _} | {"entityMentions": _}:
-            return "cotype"
-        case {"triple_list": _}:
-            return "casrel"
-        case {"token": _, "subj_start": _}:
-            return "tacred"
-        case {"tokens": _, "h": [*_]}:
-            return "fewrel"
-        case {"h": dict()} | {"t": dict()}:
-            return "opennre"
-        case {"head": dict()} | {"tail": dict()}:
-            return "sent"
-    return "table"
-
-
-def _format_of(source: Any) -> str:
-    if typed := typed_records(source):
-        return _format_of_record(next(typed[1], (0, None))[1])
-    path = Path(source).expanduser()
-    if streams.container(path) == "text":
-        for line in islice(filter(str.strip, streams.lines(path)), 1):
-            if line.rstrip().endswith("###END###"):
-                return "riedel"
-            if plain.SEMEVAL_START.match(line.strip()) and TAG.search(line):
-                return "semeval"
-    return "table"
-
-
-def _records(source: Any, format: str, columns: Mapping[str, str] | None) -> tuple[str, Records]:
-    if format == "table":
-        return read_table(source, tabular.COLUMNS, ["text"], columns)
-    if columns:
-        raise CetaError(f"columns= is for tables, and this is in the {format} format.")
-    typed = typed_records(source)
-    if format not in ("semeval", "riedel"):
-        if typed is None:
-            raise CetaError(f"{source} is not JSON, which the {format} format needs.")
-        return typed
-    if typed is not None:
-        raise CetaError(f"{typed[0].rpartition(',')[0]} is not plain text, as {format} files are.")
-    path = Path(source).expanduser()
-    lines = streams.lines(path)
-    if format == "semeval":
-        return f"{path}, line", plain.semeval_records(lines)
-    return f"{path}, line", ((n, line) for n, line in enumerate(lines, 1) if line.strip())
-
-# %% ../../../nbs/api/data/formats/reading.ipynb #bdb36e7e
-def _doubt(corpus: Corpus, source: Any, format: str, negative: str | None) -> str | None:
+# %% ../../../nbs/api/data/formats/reading.ipynb #bb058f7e
+def _check_blanks(corpus: Corpus) -> None:
     blank = int((corpus.label_ids < 0).sum())
-    no_negative_row = negative is not None and not (
-        corpus.negative is not None and (corpus.label_ids == 0).any()
-    )
-    if isinstance(source, pd.DataFrame) and no_negative_row and 0 < blank < len(corpus):
-        return (
+    has_negative_row = corpus.negative is not None and (corpus.label_ids == 0).any()
+    if not has_negative_row and 0 < blank < len(corpus):
+        message = (
             f"The DataFrame has no negative row, and {blank:,} without a label. If pandas read "
             "'NA' or 'None' as missing, give it keep_default_na=False, or read the file itself."
         )
-    if format == "tacred" and len(corpus) >= 50 and all(" " in n for n in corpus.entity_names()):
-        return (
-            f"{corpus.sources[0].rpartition(',')[0]}: no entity is a single token. TACRED's ends "
-            "are inclusive; if these are exclusive, subtract 1 from subj_end and obj_end."
-        )
-    return None
+        warnings.warn(message, CetaWarning, stacklevel=3)
 
 # %% ../../../nbs/api/data/formats/reading.ipynb #b783ba6f
 def read(
@@ -122,20 +57,11 @@ def read(
     one with a usual name, or `None` if there is none. `labels` is the path of a label map. A few
     rows whose entities cannot be found are left out with a warning, which `strict` makes an error.
     """
-    if format is not None and str(format).lower() not in _READERS:
-        raise unknown("format", format, _READERS)
-    format = format.lower() if format else _format_of(source)
-    is_file = isinstance(source, str | Path)
-    if is_file and format == "table" and (ids := find_label_map(Path(source).expanduser())):
-        raise CetaError(
-            f"{source} is a label map with {len(ids):,} labels, not a corpus. "
-            "Give it as labels= when reading the corpus."
-        )
+    opened = Source(source, columns)
+    chosen = _choose(opened, format)
     out = Collector(negative, strict, None if labels is None else read_label_map(labels))
-    out.feed(*_records(source, format, columns), _READERS[format])
-    corpus = out.corpus()
-    if is_file and format == "table" and streams.container(Path(source).expanduser()) == "text":
-        corpus = replace(corpus, extra=tabular.with_types(corpus.extra))
-    if doubt := _doubt(corpus, source, format, negative):
-        warnings.warn(doubt, CetaWarning, stacklevel=2)
-    return corpus
+    chosen.read(opened, out)
+    corpus = corpus_of(out, opened.name)
+    if opened.kind == "DataFrame" and negative is not None:
+        _check_blanks(corpus)
+    return chosen.finish(corpus, opened) if chosen.finish else corpus

@@ -17,8 +17,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import streams
+from .sources import Source
 from .spans import shown
-from .typed import Records, typed_records
+from .streams import Records
 from ...errors import CetaError, explained, unknown
 
 # %% ../../../nbs/api/data/formats/tables.ipynb #f00a7384
@@ -142,11 +143,19 @@ def _below(header: _Header, rows: Records, wanted: _Wanted, place: str) -> Recor
         yield number, dict(zip(names, cells, strict=True))
 
 # %% ../../../nbs/api/data/formats/tables.ipynb #e7223c9d
+def _next_row(reader: Iterator[list[str]]) -> list[str] | None:
+    """The next row, if any. The limit on a cell is the whole process's, so it is put back."""
+    callers_limit = csv.field_size_limit(streams.MAX_LINE)
+    try:
+        return next(reader, None)
+    finally:
+        csv.field_size_limit(callers_limit)
+
+
 def _split(path: Path, separator: str, **dialect: Any) -> Records:
-    csv.field_size_limit(max(csv.field_size_limit(), streams.MAX_LINE))
     reader, number = csv.reader(streams.lines(path), delimiter=separator, **dialect), 1
     try:
-        for row in reader:
+        while (row := _next_row(reader)) is not None:
             yield number, row
             number = reader.line_num + 1
     except csv.Error as error:
@@ -171,10 +180,10 @@ def _text_rows(path: Path, wanted: _Wanted) -> tuple[str, Records]:
     top = list(islice(streams.lines(path), 4 * _TOP))
     headers = {}
     for separator in ",\t;|":
-        rows = (
-            next(csv.reader([s[:20_000]], delimiter=separator, skipinitialspace=True)) for s in top
+        readers = (
+            csv.reader([s[:20_000]], delimiter=separator, skipinitialspace=True) for s in top
         )
-        headers[separator] = _find_header(enumerate(rows, 1), wanted)
+        headers[separator] = _find_header(enumerate(map(_next_row, readers), 1), wanted)
     separator = max(
         headers, key=lambda s: (headers[s].fits, -headers[s].number, len(headers[s].cells))
     )
@@ -244,9 +253,10 @@ def read_table(
     if len(set((columns or {}).values())) < len(columns or {}):
         raise CetaError(f"columns= gives one column two meanings: {columns}.")
     looked_for = _Wanted(wanted, required, columns or {})
-    if typed := typed_records(source):
-        return typed[0], _renamed(*typed, looked_for)
-    path = Path(source).expanduser()
-    if streams.container(path) == "xlsx":
-        return f"{path}, row", _workbook_rows(path, looked_for)
-    return _text_rows(path, looked_for)
+    table = Source(source)
+    if table.has_records:
+        place, records = table.records()
+        return place, _renamed(place, records, looked_for)
+    if table.kind == "xlsx":
+        return f"{table.name}, row", _workbook_rows(table.path, looked_for)
+    return _text_rows(table.path, looked_for)

@@ -18,9 +18,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..corpus import Corpus, find_negative
+from ..corpus import Corpus
+from .labels import has_usual_name
+from .sources import frame_records
 from .tables import FORMULA
-from .typed import frame_records
 from ...errors import CetaError, CetaWarning, explained
 from ...system.files import check_writable, replacing
 
@@ -132,8 +133,7 @@ def _opennre_records(frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
 
 def _warn_of_negative(corpus: Corpus, path: str | Path) -> None:
     used = [corpus.labels[i] for i in np.unique(corpus.label_ids) if i >= 0]
-    usual = [label for label in used if find_negative([label], "auto", "")]
-    if usual != [label for label in used if label == corpus.negative]:
+    if list(filter(has_usual_name, used)) != [label for label in used if label == corpus.negative]:
         advice = f"Read it with negative={corpus.negative!r}."
         warnings.warn(
             f"{path} cannot record the negative label. {advice}", CetaWarning, stacklevel=4
