@@ -7,11 +7,11 @@ from support import quick_fit
 
 import ceta_nb as ceta
 from ceta_nb.cli.app import main
-from ceta_nb.evaluation.folds import assign_folds
 from ceta_nb.evaluation.shift.learned import fit_correction, learn_correction
 from ceta_nb.evaluation.shift.priors import LARGEST_SHIFT, bias_adjustment, estimate_shift
 from ceta_nb.evaluation.shift.simulation import simulate_shift
 from ceta_nb.evaluation.shift.thresholds import Threshold, choose_threshold
+from ceta_nb.evaluation.statistics import assign_folds
 from ceta_nb.workflows.adapting import HOWS
 
 EVEN = np.array([500, 500, 500])
@@ -96,6 +96,7 @@ def test_folds_keep_groups_whole_and_follow_the_seed():
     assert len({*zip(groups, folds, strict=True)}) == len(set(groups))
     assert np.ptp(np.bincount(folds)) < 20
     assert not np.array_equal(folds, assign_folds(groups, 4, seed=1))
+    assert [len(set(assign_folds(groups % few, 4, seed=0))) for few in (1, 3)] == [1, 3]
 
 
 def test_a_simulated_shift_keeps_labels_right_and_repeats_rows_only_when_it_must(demo):

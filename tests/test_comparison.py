@@ -86,6 +86,7 @@ def test_names_stay_text(result, tmp_path):
 def test_hyphens_in_a_name_cannot_become_a_dash(data):
     result = comparison_of(data, {"co-teaching --fast": 0.2}, seeds=1)
     assert r"co-teaching -\-fast" in result.to_markdown()
+    assert r"co-teaching -\/-fast" in result.to_latex()
 
 
 def test_the_plot_shows_every_seed_on_the_given_axes(result):

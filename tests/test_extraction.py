@@ -1,18 +1,20 @@
 """From raw text to triples: finding entities, matching types, scoring and merging."""
 
 import itertools
+import os
 import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
-from transformers import BertConfig, BertForTokenClassification, BertTokenizer
+from tokenizers import Tokenizer, models, pre_tokenizers
+from transformers import BertConfig, BertForTokenClassification, BertTokenizer, TokenizersBackend
 
 from ceta_nb import CetaError, CetaWarning
 from ceta_nb.data.corpus import Span
 from ceta_nb.text.mentions import match_type
-from ceta_nb.text.tagger import Tagger, join_tags
+from ceta_nb.text.tagger import Tagger
 from ceta_nb.workflows.extraction import extract_tables
 
 ENTITIES = {"Ada Quill": "PER", "Velmora": "LOC"}
@@ -39,22 +41,27 @@ def extract(texts=TEXT, entities=ENTITIES, **options):
     return pd.concat(extract_tables(Rule(), texts, entities=entities, **options), ignore_index=True)
 
 
-@pytest.fixture(scope="module")
-def tagger_folder(tmp_path_factory):
-    """A tagger with no layers and a short window, whose weights spell out the tags."""
-    folder, tags = tmp_path_factory.mktemp("tagger"), ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
-    words = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "##mora"], 0)
-    words |= {"ada": 1, "quill": 2, "vel": 3, "青": 3, "河": 4}
+def save_tagger(folder, tagged, tokenizer=BertTokenizer):
+    """A tagger with no layers and a short window, whose weights spell out each piece's tag."""
+    tagged = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"], "O") | tagged
+    tags = list(dict.fromkeys(tagged.values()))
     config = BertConfig(
-        vocab_size=len(words), hidden_size=5, num_hidden_layers=0, num_attention_heads=1,
+        vocab_size=len(tagged), hidden_size=len(tags), num_hidden_layers=0, num_attention_heads=1,
         max_position_embeddings=16, id2label=dict(enumerate(tags)),
     )  # fmt: skip
-    network = BertForTokenClassification(config)
-    network.bert.embeddings.word_embeddings.weight.data = 10 * torch.eye(5)[list(words.values())]
-    network.classifier.weight.data = torch.eye(5)
+    network, units = BertForTokenClassification(config), torch.eye(len(tags))
+    rows = [tags.index(tag) for tag in tagged.values()]
+    network.bert.embeddings.word_embeddings.weight.data = 10 * units[rows]
+    network.classifier.weight.data = units
     network.save_pretrained(folder)
-    BertTokenizer(vocab={word: i for i, word in enumerate(words)}).save_pretrained(folder)
+    tokenizer(vocab={piece: i for i, piece in enumerate(tagged)}).save_pretrained(folder)
     return folder
+
+
+@pytest.fixture(scope="module")
+def tagger_folder(tmp_path_factory):
+    tagged = {"ada": "B-PER", "quill": "I-PER", "vel": "B-LOC", "##mora": "O", "##ada": "B-PER"}
+    return save_tagger(tmp_path_factory.mktemp("tagger"), tagged | {"青": "B-LOC", "河": "I-LOC"})
 
 
 def test_offsets_and_lines_point_into_the_document(tmp_path):
@@ -160,12 +167,39 @@ def test_the_tagger_reads_past_its_window_and_without_spaces(tagger_folder):
     assert found == [["Ada Quill", "Velmora"] * 9, ["青河"], []]
 
 
+def test_a_windows_edge_makes_no_name_of_half_a_word(tagger_folder):
+    texts = ["so " * shift + "Velmoraada " * 12 for shift in range(4)]
+    for text, spans in zip(texts, Tagger(str(tagger_folder))(texts), strict=True):
+        assert [(text[a:b], kind) for a, b, kind in spans] == [("Velmoraada", "LOC")] * 12
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_tokenizer_that_knows_only_spaces_keeps_punctuation_out_of_names(tmp_path):
+    def by_spaces(vocab):
+        pieces = Tokenizer(models.Unigram([(piece, -1.0) for piece in vocab], unk_id=1))
+        pieces.pre_tokenizer = pre_tokenizers.Metaspace()
+        return TokenizersBackend(tokenizer_object=pieces, pad_token="[PAD]", unk_token="[UNK]")
+
+    tagged = {"▁": "O", "▁Vel": "B-LOC", "mora": "O", ",": "O", "青": "B-LOC", "河": "I-LOC"}
+    tagger = Tagger(str(save_tagger(tmp_path, tagged, by_spaces)))
+    found = tagger(["in Velmora, say", "她在青河市"])
+    assert found == [[Span(3, 10, "LOC")], [Span(2, 4, "LOC")]]
+
+
 @pytest.mark.parametrize(
-    "tags", ["B-X I-X O B-X B-Y", "I-X I-X O I-X I-Y", "B-X E-X O S-X S-Y", "X X O X Y"]
+    "tags",
+    ["B-X I-X O B-X B-y-z", "I_X I_X O I_X I_y-z", "B-X E-X O S-X U-y-z", "X X O X I-y-z"],
 )
-def test_tagging_schemes(tags):
-    words = [(at, at + 1, tag) for at, tag in enumerate(tags.split())]
-    assert join_tags(words) == [Span(0, 2, "X"), Span(3, 4, "X"), Span(4, 5, "Y")]
+def test_tagging_schemes(tmp_path, tags):
+    tagger = Tagger(str(save_tagger(tmp_path, dict(zip("abcde", tags.split(), strict=True)))))
+    assert tagger(["a b c d e"]) == [[Span(0, 3, "X"), Span(6, 7, "X"), Span(8, 9, "y-z")]]
+
+
+def test_tagging_leaves_the_process_as_it_was(tagger_folder, monkeypatch):
+    monkeypatch.delenv("TOKENIZERS_PARALLELISM", raising=False)
+    tagger, state = Tagger(str(tagger_folder)), torch.get_rng_state()
+    assert tagger(["Ada", "so", "Ada"]) == [[Span(0, 3, "PER")], [], [Span(0, 3, "PER")]]
+    assert torch.equal(state, torch.get_rng_state()) and "TOKENIZERS_PARALLELISM" not in os.environ
 
 
 def test_the_default_taggers_misc_is_skipped_unless_asked_for(monkeypatch):

@@ -1,5 +1,7 @@
 """The places in the docs that `python -m benchmarks.accuracy` fills."""
 
+import re
+
 import nbformat
 from nbformat.v4 import new_markdown_cell, new_notebook
 
@@ -14,6 +16,11 @@ def texts(path):
     if path.suffix == ".md":
         return [path.read_text(encoding="utf-8")]
     return [cell.source for cell in nbformat.read(path, as_version=4).cells]
+
+
+def unpadded(table):
+    """A table without the spaces and hyphens that only line up its columns."""
+    return re.sub(r" +|(?<=:)-+|-+(?=:)", "", table)
 
 
 def test_only_the_named_table_is_replaced(tmp_path):
@@ -33,4 +40,4 @@ def test_every_table_is_on_the_results_page_and_the_same_everywhere():
             assert found.setdefault(match[2], match[0]) == match[0], path.name
     on_page = {match[2] for match in pages.MARKED.finditer(*texts(pages.ROOT / "docs/results.md"))}
     assert set(found) - set(SPEED_TABLES) == set(TABLES) == on_page | {"headline"}
-    assert all(make() in found[name] for name, make in SPEED_TABLES.items())
+    assert all(unpadded(make()) in unpadded(found[name]) for name, make in SPEED_TABLES.items())

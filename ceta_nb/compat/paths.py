@@ -38,7 +38,7 @@ ALIASES = {
     "data.knowledge": "text.facts",
     "data.inspection": "workflows.*",
     "shift": "evaluation.shift",
-    "shift.folds": "evaluation.*",
+    "shift.folds": "evaluation.statistics",
     "shift.learned priors simulation thresholds": "evaluation.shift.*",
     "features": "networks.lexicon",
     "features.brown": "networks.lexicon.*",

@@ -16,7 +16,7 @@ from ..config.settings import Seed, checked
 from ..data.corpus import Corpus, Ints, renumber
 from ..data.labels import require_corpus
 from ..errors import CetaError, CetaWarning
-from ..evaluation.folds import assign_folds
+from ..evaluation.statistics import assign_folds
 from ..fitting import fit
 from ..model import Model
 

@@ -13,9 +13,9 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from ...data.corpus import Ints
-from ..folds import assign_folds
 from ..metrics import Floats
 from .priors import bias_adjustment
+from ..statistics import assign_folds
 
 # %% ../../../nbs/api/evaluation/shift/learned.ipynb #9fa2eac8
 FLOOR = -30.0  # a log-probability below this says nothing more, and may be infinite

@@ -7,7 +7,6 @@ __all__ = ['UNKNOWN', 'COMMON', 'SPREAD', 'word_tokenizer', 'count_words', 'pars
            'load_vectors']
 
 # %% ../../../nbs/api/networks/encoders/vectors.ipynb #88e079ce
-import gzip
 import io
 import re
 import zipfile
@@ -20,6 +19,7 @@ import torch
 from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 from torch import Tensor
 
+from ...data.formats import streams
 from ...errors import CetaError, explained
 from .pretrained import load_pretrained, unescaping
 from ...system.files import local_data
@@ -81,15 +81,10 @@ def _is_number(text: str) -> bool:
     return re.fullmatch(r"-?\d+(\.\d+)?(e-?\d+)?", text) is not None
 
 # %% ../../../nbs/api/networks/encoders/vectors.ipynb #a68d872e
-def _file_lines(path: Path) -> Iterator[str]:
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-        yield from file
-
-
 def _glove_lines() -> Iterator[str]:
     folder = local_data()
     if folder and (copies := sorted(folder.glob("glove/glove.6B.50d*"))):
-        yield from _file_lines(copies[0])
+        yield from streams.lines(copies[0])
         return
     from huggingface_hub import hf_hub_download
 
@@ -117,7 +112,7 @@ def load_vectors(source: str | None, size: int, texts: Iterable[str]) -> tuple[T
         return word_tokenizer(words), SPREAD * torch.randn(len(words) + 1, size)
     path = Path(source).expanduser()
     if source == "glove" or path.is_file():
-        lines = _glove_lines() if source == "glove" else _file_lines(path)
+        lines = _glove_lines() if source == "glove" else streams.lines(path)
         with explained(f"Cannot read the word vectors in {source}", UnicodeError, EOFError):
             found = parse_vectors(lines, source, count_words(texts))
         table = torch.stack(list(found.values()))

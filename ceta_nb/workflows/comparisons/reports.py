@@ -9,6 +9,7 @@ __all__ = ['percent', 'markdown_table', 'latex_table']
 import re
 
 import pandas as pd
+from tabulate import tabulate
 
 # %% ../../../nbs/api/workflows/comparisons/reports.ipynb #e99989a4
 def percent(value: float, sign: str = "") -> str:
@@ -22,15 +23,11 @@ def _markdown_text(text: str) -> str:
 
 def markdown_table(cells: pd.DataFrame, names: int, caption: str) -> str:
     """A pipe table of text cells. The first `names` columns align left, and the rest right."""
-    columns = []
-    for position, (title, column) in enumerate(cells.items()):
-        texts = [_markdown_text(text) for text in (title, *column)]
-        width = max(3, *map(len, texts))
-        pad = str.ljust if position < names else str.rjust
-        head, *body = (pad(text, width) for text in texts)
-        columns.append([head, pad(":", width, "-"), *body])
-    rows = "".join(f"| {' | '.join(row)} |\n" for row in zip(*columns, strict=True))
-    return f"{rows}\n{_markdown_text(caption)}\n"
+    table = tabulate(
+        cells.map(_markdown_text).to_numpy(), [*map(_markdown_text, cells)], "pipe",
+        colalign=["left"] * names + ["right"] * (cells.shape[1] - names), disable_numparse=True,
+    )  # fmt: skip
+    return f"{table}\n\n{_markdown_text(caption)}\n"
 
 # %% ../../../nbs/api/workflows/comparisons/reports.ipynb #6ea8393f
 _LATEX = str.maketrans(
@@ -43,18 +40,13 @@ _LATEX = str.maketrans(
 
 
 def _latex_text(text: str) -> str:
-    return " ".join(text.split()).translate(_LATEX)
+    return re.sub("-(?=-)", r"-\\/", " ".join(text.split()).translate(_LATEX))
 
 
 def latex_table(cells: pd.DataFrame, names: int, caption: str) -> str:
     """A `table` of text cells. The first `names` columns align left, and the rest right."""
-    head, *body = (
-        " & ".join(map(_latex_text, row)) + r" \\" for row in (cells.columns, *cells.to_numpy())
-    )
-    alignment = "l" * names + "r" * (cells.shape[1] - names)
-    lines = [
-        r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{_latex_text(caption)}}}",
-        rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule", *body, r"\bottomrule",
-        r"\end{tabular}", r"\end{table}",
-    ]  # fmt: skip
-    return "\n".join(lines) + "\n"
+    styler = cells.style.hide().format(_latex_text).format_index(_latex_text, axis="columns")
+    return styler.set_table_styles([{"selector": "footnotesize", "props": ":;"}]).to_latex(
+        column_format="l" * names + "r" * (cells.shape[1] - names), caption=_latex_text(caption),
+        position_float="centering", hrules=True,
+    )  # fmt: skip
