@@ -16,8 +16,8 @@ import pandas as pd
 import ceta_nb as ceta
 from ceta_nb.data.corpus import Corpus, Ints
 from ceta_nb.data.labels import in_terms_of
+from ceta_nb.data.noise import simulate_shift
 from ceta_nb.evaluation.metrics import precision_recall_f1, tally
-from ceta_nb.evaluation.shift.simulation import simulate_shift
 from ceta_nb.evaluation.statistics import assign_folds
 from ceta_nb.scorers.adapted import Adapted
 from ceta_nb.workflows.adapting import HOWS, find_correction

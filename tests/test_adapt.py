@@ -7,9 +7,9 @@ from support import quick_fit
 
 import ceta_nb as ceta
 from ceta_nb.cli.app import main
+from ceta_nb.data.noise import simulate_shift
 from ceta_nb.evaluation.shift.learned import fit_correction, learn_correction
 from ceta_nb.evaluation.shift.priors import LARGEST_SHIFT, bias_adjustment, estimate_shift
-from ceta_nb.evaluation.shift.simulation import simulate_shift
 from ceta_nb.evaluation.shift.thresholds import Threshold, choose_threshold
 from ceta_nb.evaluation.statistics import assign_folds
 from ceta_nb.workflows.adapting import HOWS

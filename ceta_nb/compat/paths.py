@@ -39,7 +39,8 @@ ALIASES = {
     "data.inspection": "workflows.*",
     "shift": "evaluation.shift",
     "shift.folds": "evaluation.statistics",
-    "shift.learned priors simulation thresholds": "evaluation.shift.*",
+    "shift.learned priors thresholds": "evaluation.shift.*",
+    "shift.simulation": "data.noise",
     "features": "networks.lexicon",
     "features.brown": "networks.lexicon.*",
     "features.lexical": "networks.lexicon.features",
@@ -59,6 +60,10 @@ ALIASES = {
     "experiments.comparison": "workflows.comparisons.results",
     "experiments.plane": "workflows.*",
     "experiments.statistics": "evaluation.*",
+    "plots.bound consensus": "plots.theory",
+    "plots.checks": "plots.style",
+    "widgets.bound consensus": "widgets.theory",
+    "widgets.curves features thresholds": "widgets.models",
 }
 MOVED = {
     f"ceta_nb.{package}{dot}{name}": [f"ceta_nb.{new}" for new in places.replace("*", name).split()]

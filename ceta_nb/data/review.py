@@ -40,39 +40,72 @@ def _parsed(line: bytes) -> dict[str, Any]:
         return {}
     return record if isinstance(record, dict) else {}
 
-# %% ../../nbs/api/data/review.ipynb #e944c9f2
+# %% ../../nbs/api/data/review.ipynb #e149dcae
 FORMAT, VERSION = "ceta_nb.review", 1
 
 
+def _check_header(path: Path, found: dict[str, Any], wanted: dict[str, Any]) -> None:
+    if found.get("format") != FORMAT:
+        raise CetaError(f"{path} is not a label review. Name a review, or a new file.")
+    if found.get("version") != VERSION:
+        raise CetaError(
+            f"{path}, line 1: the version is {found.get('version')!r}, and this release "
+            f"reads the number {VERSION}. Upgrade ceta_nb if a newer release wrote it."
+        )
+    if found.get("corpus") != wanted["corpus"]:
+        raise CetaError(
+            f"{path} reviews another corpus, of {found.get('rows')} rows. This one, of "
+            f"{wanted['rows']}, differs in its rows, their order or their labels. Give the "
+            "corpus as it was before the review, or name a new file."
+        )
+
+# %% ../../nbs/api/data/review.ipynb #59b2cfc5
+def _content(path: Path, header: dict[str, Any]) -> tuple[bytes, bool]:
+    """The file's content without any half-written line, and whether there was one."""
+    with explained(f"Cannot read {path}"):
+        content = path.read_bytes() if path.exists() else b""
+    before, _, last = content.rpartition(b"\n")
+    ours = before.strip() or json.dumps(header).encode().startswith(last)
+    torn = last if ours and last.strip() and not _parsed(last) else b""
+    return content.removesuffix(torn), bool(torn)
+
+
+def _append(path: Path, content: bytes, records: list[dict[str, Any]]) -> None:
+    """Write the records after `content`, over any half-written line, and wait for the disk."""
+    text = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+    check_writable(path)
+    with explained(f"Cannot write {path}"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a+b") as file:
+            file.seek(len(content))
+            if (rest := file.read()) and not rest.endswith(b"\n"):
+                file.truncate(len(content))
+            file.write(b"\n" * (content[-1:] not in b"\n") + text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+
+# %% ../../nbs/api/data/review.ipynb #e944c9f2
 class Review:
     """The decisions in the file at `path`, which is created by the first of them."""
 
     def __init__(self, corpus: Corpus, path: str | Path) -> None:
         self.path = Path(path).expanduser().resolve()  # a later change of folder must not move it
         self.given = require_corpus(corpus, "corpus").label_names()
-        self.header = {
-            "format": FORMAT,
-            "version": VERSION,
-            "corpus": _fingerprint(corpus),
-            "rows": len(corpus),
-        }
-        self.labels: dict[int, str] = {}  # the decided label of each decided row
-        self._read()
+        about = {"corpus": _fingerprint(corpus), "rows": len(corpus)}
+        self.header = {"format": FORMAT, "version": VERSION, **about}
+        content, torn = _content(self.path, self.header)
+        self._load(content)
+        if torn:
+            message = f"{self.path}: its last line was cut short, so that decision is lost."
+            warnings.warn(message, CetaWarning, stacklevel=3)
 
-    def _check_header(self, header: dict[str, Any]) -> None:
-        if header.get("format") != FORMAT:
-            raise CetaError(f"{self.path} is not a label review. Name a review, or a new file.")
-        if header.get("version") != VERSION:
-            raise CetaError(
-                f"{self.path}, line 1: the version is {header.get('version')!r}, and this release "
-                f"reads the number {VERSION}. Upgrade ceta_nb if a newer release wrote it."
-            )
-        if header.get("corpus") != self.header["corpus"]:
-            raise CetaError(
-                f"{self.path} reviews another corpus, of {header.get('rows')} rows. This one, of "
-                f"{len(self.given)}, differs in its rows, their order or their labels. Give the "
-                "corpus as it was before the review, or name a new file."
-            )
+    def _load(self, content: bytes) -> None:
+        self.labels: dict[int, str] = {}  # the decided label of each decided row
+        lines = [(n, line) for n, line in enumerate(content.split(b"\n"), 1) if line.strip()]
+        if lines:
+            _check_header(self.path, _parsed(lines[0][1]), self.header)
+        for number, line in lines[1:]:
+            self._take(_parsed(line), number)
 
     def _take(self, record: dict[str, Any], line: int) -> None:
         row, action, label = (record.get(key) for key in ("row", "action", "new_label"))
@@ -93,45 +126,15 @@ class Review:
                 f"new_label. Here the action is {action!r} and new_label is {label!r}."
             )
 
-    def _read(self) -> bytes:
-        """Load the decisions, and give the file's content without any half-written line."""
-        with explained(f"Cannot read {self.path}"):
-            content = self.path.read_bytes() if self.path.exists() else b""
-        before, _, last = content.rpartition(b"\n")
-        ours = before.strip() or json.dumps(self.header).encode().startswith(last)
-        torn = last if ours and last.strip() and not _parsed(last) else b""
-        content, self.labels = content.removesuffix(torn), {}
-        lines = [
-            (n, _parsed(line)) for n, line in enumerate(content.split(b"\n"), 1) if line.strip()
-        ]
-        if lines:
-            self._check_header(lines[0][1])
-        for number, record in lines[1:]:
-            self._take(record, number)
-        if torn:
-            message = f"{self.path}: its last line was cut short, so that decision is lost."
-            warnings.warn(message, CetaWarning, stacklevel=4)
-        return content
-
     def decide(self, row: int, label: str | None) -> None:
         """Give a row its label, or with `None` take that back. It is on disk when this returns."""
         action = "undo" if label is None else "accept" if label == self.given[row] else "relabel"
         record = {"row": int(row), "label": self.given[row], "action": action}
         record |= {"new_label": label} if action == "relabel" else {}
-        with warnings.catch_warnings(action="ignore", category=CetaWarning):
-            content = self._read()
+        content, _ = _content(self.path, self.header)
+        self._load(content)
         records = [record] if content.strip() else [self.header, record]
-        text = "".join(json.dumps(entry, ensure_ascii=False) + "\n" for entry in records)
-        check_writable(self.path)
-        with explained(f"Cannot write {self.path}"):
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            with self.path.open("a+b") as file:
-                file.seek(len(content))
-                if (rest := file.read()) and not rest.endswith(b"\n"):
-                    file.truncate(len(content))
-                file.write(b"\n" * (content[-1:] not in b"\n") + text.encode())
-                file.flush()
-                os.fsync(file.fileno())
+        _append(self.path, content, records)
         self._take(record, content.count(b"\n") + len(records))
 
 # %% ../../nbs/api/data/review.ipynb #cb073d74

@@ -54,9 +54,8 @@ def plot_history(
     for index, (name, table) in enumerate(histories.items()):
         if column not in table:
             continue
-        values = table[column].set_axis(range(1, len(table) + 1)) * (
-            100 if column in _SCORES else 1
-        )
+        scale = 100 if column in _SCORES else 1
+        values = scale * table[column].set_axis(range(1, len(table) + 1))
         (lines[name],) = ax.plot(values.index, values, markersize=4, **series_style(index))
         if "selected" in table:
             kept = values[table["selected"].eq(True).to_numpy()]

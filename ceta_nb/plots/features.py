@@ -6,6 +6,7 @@
 __all__ = ['Projection', 'plot_features', 'cluster_separation']
 
 # %% ../../nbs/api/plots/features.ipynb #09783c95
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -22,9 +23,15 @@ from ..data.labels import require_corpus
 from ..errors import CetaError, unknown
 from ..evaluation.metrics import Floats
 from ..model import Model
-from .checks import require_model
 from .sentences import row_notes
-from .style import GREY, series_style, set_title, side_legend, styled_axes
+from ceta_nb.plots.style import (
+    GREY,
+    require_model,
+    series_style,
+    set_title,
+    side_legend,
+    styled_axes,
+)
 
 # %% ../../nbs/api/plots/features.ipynb #50b01e39
 def _sample(corpus: Corpus) -> Ints:
@@ -38,10 +45,22 @@ def _separation(features: Floats, groups: NDArray[Any], negative: str | None) ->
         return float("nan")
     return float(silhouette_samples(features, groups)[groups != negative].mean())
 
-# %% ../../nbs/api/plots/features.ipynb #3be0f241
+# %% ../../nbs/api/plots/features.ipynb #a7540c83
 _NAMED = 8  # groups with a look of their own; rarer ones share one
 
 
+def _layers(
+    groups: NDArray[Any], labels: Iterable[str], negative: str | None
+) -> Iterator[tuple[str, Any, dict[str, Any]]]:
+    """The name, rows and style of each group, from the back of the picture to the front."""
+    ranked = dict.fromkeys([*labels, *pd.Series(groups).value_counts().index])
+    named = sorted([name for name in ranked if name != negative][:_NAMED])
+    yield str(negative), groups == negative, {"color": "#C4C4C4", "marker": "o"}
+    yield "(the rest)", ~pd.Index(groups).isin([*named, negative]), {"color": GREY, "marker": "*"}
+    for index, name in enumerate(named):
+        yield name, groups == name, series_style(index)
+
+# %% ../../nbs/api/plots/features.ipynb #3be0f241
 @dataclass(frozen=True, eq=False)
 class Projection:
     """A model's features for a sample of a corpus, ready to draw in any grouping."""
@@ -80,31 +99,15 @@ class Projection:
         """The scatter plot. A label looks the same in every grouping."""
         groups, (points, variance), negative = self.groups(by), self.pca, self.sample.negative
         ax, handles = styled_axes(ax, (6.8, 4.4)), {}
-        labels = (
-            self.groupings.label.value_counts().index
-            if set(groups) & set(self.sample.labels)
-            else []
-        )
-        ranked = dict.fromkeys([*labels, *pd.Series(groups).value_counts().index])
-        # The commonest are named, from A to Z, so that two splits with the same labels look alike.
-        named = sorted([name for name in ranked if name != negative][:_NAMED])
-        layers: list[tuple[str, Any, dict[str, Any]]] = [
-            (str(negative), groups == negative, {"color": "#C4C4C4", "marker": "o"}),
-            (
-                "(the rest)",
-                ~pd.Index(groups).isin([*named, negative]),
-                {"color": GREY, "marker": "*"},
-            ),
-            *((name, groups == name, series_style(index)) for index, name in enumerate(named)),
-        ]
-        for name, chosen, style in layers:
+        are_labels = set(groups) & set(self.sample.labels)
+        labels = self.groupings.label.value_counts().index if are_labels else []
+        for name, chosen, style in _layers(groups, labels, negative):
             if chosen.any():
                 x, y = points[chosen].T
                 handles[name] = ax.scatter(x, y, 14, alpha=0.7, linewidths=0, **style)
         side_legend(ax, handles, markerscale=1.8)
-        ax.set(
-            xticks=[], yticks=[], xlabel=f"Two principal components: {variance:.0%} of the variance"
-        )
+        ax.set(xticks=[], yticks=[])
+        ax.set_xlabel(f"Two principal components: {variance:.0%} of the variance")
         separation = self.separation(by)
         measure = "" if np.isnan(separation) else f": separation {separation:.2f}"
         set_title(ax, f"By {by}{measure}", self.sample.synthetic)

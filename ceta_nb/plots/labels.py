@@ -20,8 +20,15 @@ from ..data.labels import in_terms_of
 from ..data.review import require_issues
 from ..errors import CetaError
 from ..model import Model
-from .checks import require_model
-from .style import COLOURS, GREY, series_style, set_title, side_legend, styled_axes
+from ceta_nb.plots.style import (
+    COLOURS,
+    GREY,
+    require_model,
+    series_style,
+    set_title,
+    side_legend,
+    styled_axes,
+)
 from ..workflows.inspection import inspect
 
 # %% ../../nbs/api/plots/labels.ipynb #9b8eb065

@@ -18,8 +18,14 @@ from ..data.labels import in_terms_of
 from ..evaluation.metrics import Floats, precision_recall_f1, tally
 from ..evaluation.shift.priors import Offsets, bias_adjustment
 from ..model import Model
-from .checks import require_model
-from .style import GREY, series_style, set_title, side_legend, styled_axes
+from ceta_nb.plots.style import (
+    GREY,
+    require_model,
+    series_style,
+    set_title,
+    side_legend,
+    styled_axes,
+)
 from ..scorers.adapted import Adapted
 
 # %% ../../nbs/api/plots/thresholds.ipynb #127c96c4
@@ -48,11 +54,8 @@ class Tradeoff:
     def curves(self, prior: float) -> Floats:
         """Precision, recall and F1 at each of `THRESHOLDS`, shape (100, 3)."""
         scores = Offsets((prior * self.offsets).tolist())(self.scores)
-        best, confidence, negative = (
-            scores.argmax(1),
-            np.exp(scores.max(1)),
-            self.corpus.negative_id,
-        )
+        best, confidence = scores.argmax(1), np.exp(scores.max(1))
+        negative = self.corpus.negative_id
         kept = (np.where(confidence > threshold, best, negative) for threshold in THRESHOLDS)
         counts = [tally(self.corpus.label_ids, labels, negative).sum(0) for labels in kept]
         return precision_recall_f1(np.array(counts))
@@ -74,7 +77,7 @@ class Tradeoff:
         set_title(ax, title, self.corpus.synthetic)
         return ax
 
-
+# %% ../../nbs/api/plots/thresholds.ipynb #4f050e4a
 def plot_thresholds(
     model: Model,
     corpus: Corpus,  # rows with clean labels

@@ -74,7 +74,7 @@ def _sentences(document: str, passages: Iterable[str]) -> Iterator[Sentence]:
         line += passage.count("\n", counted)
         offset += len(passage)
 
-# %% ../../nbs/api/text/documents.ipynb #d170c077
+# %% ../../nbs/api/text/documents.ipynb #e5a717f6
 _TEXT_FILE = re.compile(r"\.(txt|text|md)(\.gz)?$", re.IGNORECASE)
 TABLE_FILE = re.compile(r"\.(csv|tsv|xlsx|parquet|jsonl?)(\.gz)?$", re.IGNORECASE)
 _COLUMNS = {"text": ["content", "body", "sentence"], "id": ["doc_id", "document_id"]}
@@ -100,21 +100,21 @@ def _names_a_file(text: Any) -> bool:
         return bool(_TEXT_FILE.search(text) or TABLE_FILE.search(text)) and "\n" not in text
     return isinstance(text, os.PathLike)
 
-
+# %% ../../nbs/api/text/documents.ipynb #ad8490b0
 def _text_files(folder: Path) -> list[Path]:
     files = [
         path
         for path in sorted(folder.rglob("*"))
         if path.is_file() and not any(p.startswith(".") for p in path.relative_to(folder).parts)
     ]
-    if others := [path for path in files if not _TEXT_FILE.search(path.name)]:
-        note = f"{len(others):,} of the {len(files):,} files in {folder}, such as {others[0].name}"
-        if len(others) < len(files):
-            warnings.warn(
-                f"Skipped {note}: only .txt and .md files are read.", CetaWarning, stacklevel=2
-            )
+    others = [path for path in files if not _TEXT_FILE.search(path.name)]
     if len(others) == len(files):
         raise CetaError(f"{folder} holds no .txt or .md file.")
+    if others:
+        note = f"{len(others):,} of the {len(files):,} files in {folder}, such as {others[0].name}"
+        warnings.warn(
+            f"Skipped {note}: only .txt and .md files are read.", CetaWarning, stacklevel=2
+        )
     return [path for path in files if _TEXT_FILE.search(path.name)]
 
 
@@ -126,7 +126,7 @@ def _from_path(path: Path) -> Iterator[Document]:
     files = _text_files(path) if path.is_dir() else [path]
     return ((file.as_posix(), _passages(file)) for file in files)
 
-
+# %% ../../nbs/api/text/documents.ipynb #d170c077
 def _from_table(table: Any) -> Iterator[Document]:
     place, rows = read_table(table, _COLUMNS)
     for number, row in rows:

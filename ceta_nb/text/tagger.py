@@ -20,11 +20,10 @@ from transformers import (
 )
 
 from ..data.corpus import Span
-from ..data.formats.spans import cuts_a_word
+from ..data.formats.spans import cuts_a_word, is_boundary
 from ..errors import CetaError
 from ..system.hardware import choose_device
 from ..system.hub import loading
-from .names import is_boundary
 
 # %% ../../nbs/api/text/tagger.ipynb #1991373e
 def plain_tag(tag: str) -> str:

@@ -1,8 +1,8 @@
-from .bound import bound_explorer as bound_explorer
+from .theory import bound_explorer as bound_explorer
 from .browsing import corpus_browser as corpus_browser
-from .consensus import consensus_playground as consensus_playground
-from .curves import live_curves as live_curves
+from .theory import consensus_playground as consensus_playground
+from .models import live_curves as live_curves
 from .extracting import extraction_box as extraction_box
-from .features import feature_viewer as feature_viewer
+from .models import feature_viewer as feature_viewer
 from .reviewing import label_reviewer as label_reviewer
-from .thresholds import threshold_explorer as threshold_explorer
+from .models import threshold_explorer as threshold_explorer

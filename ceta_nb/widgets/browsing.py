@@ -13,9 +13,10 @@ import numpy as np
 import pandas as pd
 
 from ..data.corpus import Corpus
+from ..data.markup import rows_html
 from ..model import Model
 from ..plots.sentences import row_notes
-from .parts import Panel, button, on_change, rows_html
+from .parts import Panel, button, on_change
 
 # %% ../../nbs/api/widgets/browsing.ipynb #4b69937f
 def _filters(corpus: Corpus, notes: pd.DataFrame) -> dict[str, Any]:

@@ -12,12 +12,12 @@ from typing import Any
 import ipywidgets as ui
 import pandas as pd
 
-from ..data.markup import html_table, marked
+from ..data.markup import SENTENCE, html_table, marked
 from ..errors import CetaError, CetaWarning
 from ..model import Model
-from ..plots.checks import require_model
+from ..plots.style import require_model
 from ..text.documents import read_sentences
-from .parts import SENTENCE, Panel, button, problem, reporting
+from .parts import Panel, button, problem, reporting
 
 # %% ../../nbs/api/widgets/extracting.ipynb #d969e076
 def _triples_html(triples: pd.DataFrame, texts: dict[str, str]) -> str:

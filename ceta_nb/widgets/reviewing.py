@@ -6,104 +6,109 @@
 __all__ = ['label_reviewer']
 
 # %% ../../nbs/api/widgets/reviewing.ipynb #ee43b44d
+from collections.abc import Callable
 from pathlib import Path
 
 import ipywidgets as ui
 import pandas as pd
 
 from ..data.corpus import Corpus
-from ..data.markup import as_text
+from ..data.markup import as_text, marked_row
 from ..data.review import Review, require_issues
 from ..system.files import check_writable
-from .parts import Panel, button, marked_row, reporting
+from .parts import Panel, button, reporting
 
-# %% ../../nbs/api/widgets/reviewing.ipynb #2834236e
-class _Reviewer(Panel):
-    def __init__(self, corpus: Corpus, issues: pd.DataFrame, review: Review) -> None:
-        self._corpus, self._issues, self._review = corpus, issues, review
-        self._rows = [int(row) for row in issues["row"]]
-        self._trail: list[int] = []  # the places decided since it was opened, latest last
-        self._card, self._status = ui.HTML(layout={"min_height": "120px"}), ui.HTML()
-        self._label = ui.Dropdown(options=corpus.labels, description="Another")
-        self._accept = button("", lambda: self._decide(review.given[self._rows[self._at]]))
-        self._suggest = button("", lambda: self._decide(self._suggested()))
-        self._relabel = button("Relabel", lambda: self._decide(self._label.value))
-        self._undo = button("Undo", self._take_back)
-        self._back = button("Previous", lambda: self._show(self._at - 1))
-        self._skip = button("Skip", lambda: self._show(self._at + 1))
-        super().__init__(
-            "Label reviewer", self._card,
-            [self._accept, self._suggest, self._label, self._relabel],
-            [self._back, self._skip, self._undo], self._status, synthetic=corpus.synthetic,
-        )  # fmt: skip
-        self._show(self._undecided(0))
+# %% ../../nbs/api/widgets/reviewing.ipynb #f07899a0
+class _Queue:
+    def __init__(self, rows: list[int], review: Review) -> None:
+        self.rows, self.review = rows, review
+        self.trail: list[int] = []  # the places decided since it was opened, latest last
+        self.at = self._undecided(0)
 
     def _undecided(self, start: int) -> int:
         """The first undecided place from `start` on, or the place after the last."""
-        places = range(start, len(self._rows))
-        return next((at for at in places if self._rows[at] not in self._review.labels), places.stop)
+        places = range(start, len(self.rows))
+        return next((at for at in places if self.rows[at] not in self.review.labels), places.stop)
 
-    def _suggested(self) -> str:
-        """The label suggested for the row on show, or "" if there is none."""
-        suggested = self._issues["suggested"].iloc[self._at]
-        return "" if pd.isna(suggested) else str(suggested)
+    def move(self, step: int) -> None:
+        self.at = max(0, min(self.at + step, len(self.rows)))
 
-    def _decide(self, label: str) -> None:
-        with reporting(self._status):
-            self._review.decide(self._rows[self._at], label)
-            self._trail.append(self._at)
-            self._show(self._undecided(self._at + 1))
+    def decide(self, label: str) -> None:
+        self.review.decide(self.rows[self.at], label)
+        self.trail.append(self.at)
+        self.at = self._undecided(self.at + 1)
 
-    def _undoable(self) -> int | None:
+    def undoable(self) -> int | None:
         """The place whose decision Undo would take back."""
-        places = [at for at in (self._at, *reversed(self._trail)) if at < len(self._rows)]
-        return next((at for at in places if self._rows[at] in self._review.labels), None)
+        places = [at for at in (self.at, *reversed(self.trail)) if at < len(self.rows)]
+        return next((at for at in places if self.rows[at] in self.review.labels), None)
 
-    def _take_back(self) -> None:
-        if (at := self._undoable()) is not None:
+    def undo(self) -> None:
+        if (at := self.undoable()) is not None:
+            self.review.decide(self.rows[at], None)
+            self.at = at
+
+# %% ../../nbs/api/widgets/reviewing.ipynb #6b8fc27d
+def _card(corpus: Corpus, queue: _Queue, issue: pd.Series) -> str:
+    row = queue.rows[queue.at]
+    label, decided = queue.review.given[row], queue.review.labels.get(row)
+    head, tail = map(as_text, corpus[row].to_frame().loc[0, ["head", "tail"]])
+    place = f"{queue.at + 1:,} of {len(queue.rows):,} · row {row} · score {issue['score']:.2f}"
+    status = "has no label" if label is None else f"is labelled <strong>{as_text(label)}</strong>"
+    return (
+        f'<div style="opacity:0.7">{place}{"" if issue["flagged"] else ", not flagged"}</div>'
+        f'<p style="font-size:1.2em;margin:8px 0">{marked_row(corpus, row, 2000)}</p>'
+        f"<b>{head}</b> → <u>{tail}</u> {status}"
+        + ("" if decided is None else f"<br>Decided: <strong>{as_text(decided)}</strong>")
+    )
+
+# %% ../../nbs/api/widgets/reviewing.ipynb #a363b7b8
+class _Reviewer(Panel):
+    def __init__(self, corpus: Corpus, issues: pd.DataFrame, queue: _Queue) -> None:
+        self._corpus, self._issues, self._queue = corpus, issues, queue
+        self._card, self._status = ui.HTML(layout={"min_height": "120px"}), ui.HTML()
+        label = ui.Dropdown(options=corpus.labels, description="Another")
+        self._accept = self._button("", lambda: queue.decide(self._given))
+        self._suggest = self._button("", lambda: queue.decide(self._suggested))
+        self._relabel = self._button("Relabel", lambda: queue.decide(label.value))
+        self._undo = self._button("Undo", queue.undo)
+        self._back = self._button("Previous", lambda: queue.move(-1))
+        self._skip = self._button("Skip", lambda: queue.move(1))
+        super().__init__(
+            "Label reviewer", self._card, [self._accept, self._suggest, label, self._relabel],
+            [self._back, self._skip, self._undo], self._status, synthetic=corpus.synthetic,
+        )  # fmt: skip
+        self._show()
+
+    def _button(self, description: str, action: Callable[[], None]) -> ui.Button:
+        def act() -> None:
             with reporting(self._status):
-                self._review.decide(self._rows[at], None)
-                self._show(at)
+                action()
+                self._show()
 
-    def _show(self, at: int) -> None:
-        self._at, decided = max(0, min(at, len(self._rows))), self._review.labels
-        changed = sum(label != self._review.given[row] for row, label in decided.items())
-        self._status.value = as_text(
-            f"{len(decided) - changed:,} accepted and {changed:,} relabelled in "
-            f"{self._review.path.name}"
-        )
-        finished = self._at == len(self._rows)
+        return button(description, act)
+
+    def _show(self) -> None:
+        queue, review = self._queue, self._queue.review
+        changed = sum(label != review.given[row] for row, label in review.labels.items())
+        tally = f"{len(review.labels) - changed:,} accepted and {changed:,} relabelled"
+        self._status.value = as_text(f"{tally} in {review.path.name}")
+        finished = queue.at == len(queue.rows)
         for control in (self._accept, self._suggest, self._relabel, self._skip):
             control.disabled = finished
-        self._back.disabled, self._undo.disabled = self._at == 0, self._undoable() is None
+        self._back.disabled, self._undo.disabled = queue.at == 0, queue.undoable() is None
         if finished:
-            left = len(set(self._rows) - set(decided))
+            left = len(set(queue.rows) - set(review.labels))
             self._card.value = f"That was the last row. Undecided: {left:,}."
             self._accept.description, self._suggest.description = "Accept", "Change"
         else:
-            self._show_row(self._rows[self._at], self._issues.iloc[self._at])
+            self._show_row(self._issues.iloc[queue.at], review.given[queue.rows[queue.at]])
 
-    def _show_row(self, row: int, issue: pd.Series) -> None:
-        label, decided = self._review.given[row], self._review.labels.get(row)
-        suggested = self._suggested()
-        head, tail = (
-            as_text(name) for name in self._corpus[row].to_frame().loc[0, ["head", "tail"]]
-        )
-        place = (
-            f"{self._at + 1:,} of {len(self._rows):,} · row {row} · score {issue['score']:.2f}"
-            f"{'' if issue['flagged'] else ', not flagged'}"
-        )
-        status = (
-            "has no label" if label is None else f"is labelled <strong>{as_text(label)}</strong>"
-        )
-        self._card.value = (
-            f'<div style="opacity:0.7">{place}</div>'
-            f'<p style="font-size:1.2em;margin:8px 0">{marked_row(self._corpus, row, 2000)}</p>'
-            f"<b>{head}</b> → <u>{tail}</u> {status}"
-            + ("" if decided is None else f"<br>Decided: <strong>{as_text(decided)}</strong>")
-        )
-        offered = suggested not in ("", label)
-        self._accept.description, self._accept.disabled = f"Accept {label or ''}", label is None
+    def _show_row(self, issue: pd.Series, given: str) -> None:
+        suggested = "" if pd.isna(issue["suggested"]) else str(issue["suggested"])
+        self._given, self._suggested, offered = given, suggested, suggested not in ("", given)
+        self._card.value = _card(self._corpus, self._queue, issue)
+        self._accept.description, self._accept.disabled = f"Accept {given or ''}", given is None
         self._suggest.description = f"Change to {suggested}" if offered else "No other suggestion"
         self._suggest.disabled = not offered
 
@@ -116,4 +121,6 @@ def label_reviewer(
     """Accept or change labels one at a time. `ceta.apply_review(corpus, path)` applies them."""
     require_issues(issues, corpus)
     check_writable(path)
-    return _Reviewer(corpus, issues, Review(corpus, path))
+    return _Reviewer(
+        corpus, issues, _Queue([int(row) for row in issues["row"]], Review(corpus, path))
+    )

@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 
 from ..data.corpus import Corpus
 from ..data.datasets.loading import Dataset
+from ..data.formats.spans import is_boundary, starts_of
 from ..data.labels import require_corpus
-from ..data.markup import as_text, html_table, marked
+from ..data.markup import SENTENCE, as_text, html_table, marked_row
 from ..errors import CetaError
-from ..text.names import is_boundary
 
 # %% ../../nbs/api/workflows/inspection.ipynb #46f79612
 Mask = NDArray[np.bool_]
@@ -32,13 +32,8 @@ def _related(corpus: Corpus) -> Mask:
 
 def _spelt_again(text: str, start: int, end: int) -> bool:
     """Whether `text[start:end]` stands elsewhere in the text too, as whole words."""
-    name = text[start:end]
-    at = text.find(name)
-    while at >= 0:
-        if at != start and is_boundary(text, at) and is_boundary(text, at + len(name)):
-            return True
-        at = text.find(name, at + 1)
-    return False
+    others = (at for at in starts_of(text[start:end], text) if at != start)
+    return any(is_boundary(text, at) and is_boundary(text, at + end - start) for at in others)
 
 
 def row_problems(corpus: Corpus) -> dict[str, Mask]:
@@ -106,14 +101,7 @@ class Inspection:
         findings = "".join(f"<li>{as_text(finding)}</li>" for finding in self.findings)
         return tables + (f"<ul>{findings}</ul>" if findings else "<p>No problems found.</p>")
 
-# %% ../../nbs/api/workflows/inspection.ipynb #658f3796
-_WORDING = {
-    "duplicate": "repeating an earlier row",
-    "conflict": "whose pair has both a relation and the negative label",
-    "several relations": "whose pair has several relations",
-    "ambiguous": "whose head or tail is spelt out again in the sentence",
-    "leak": "whose sentence is also in an earlier split",
-}
+# %% ../../nbs/api/workflows/inspection.ipynb #bf7e9b52
 _NOTABLE_SHIFT = 0.1
 
 
@@ -153,7 +141,7 @@ def _label_findings(name: str, corpus: Corpus, counts: pd.Series, first: pd.Seri
             findings.append(f"{name}: its label shares differ from {first.name}'s by {shift:.0%}.")
     return findings
 
-
+# %% ../../nbs/api/workflows/inspection.ipynb #d7e261f6
 def _as_splits(data: Any) -> dict[str, Corpus]:
     if isinstance(data, Dataset):
         data = {name: getattr(data, name) for name in ("train", "dev", "test", "noise")}
@@ -167,20 +155,29 @@ def _as_splits(data: Any) -> dict[str, Corpus]:
     return {str(k): require_corpus(c, f"{k} split") for k, c in data.items() if c is not None}
 
 
+def _counts(splits: Mapping[str, Corpus]) -> dict[str, pd.Series]:
+    negative = next((c.negative for c in splits.values() if c.negative is not None), None)
+    return {
+        name: label_counts(c).rename({c.negative: negative}).groupby(level=0).sum().rename(name)
+        for name, c in splits.items()
+    }
+
+# %% ../../nbs/api/workflows/inspection.ipynb #658f3796
+_WORDING = {
+    "duplicate": "repeating an earlier row",
+    "conflict": "whose pair has both a relation and the negative label",
+    "several relations": "whose pair has several relations",
+    "ambiguous": "whose head or tail is spelt out again in the sentence",
+    "leak": "whose sentence is also in an earlier split",
+}
+
+
 def inspect(data: Corpus | Dataset | Mapping[str, Corpus]) -> Inspection:
     """Count labels, lengths and problems. Later splits are compared with the first."""
     splits = _as_splits(data)
     if not splits or not all(len(corpus) for corpus in splits.values()):
         raise CetaError("There are no rows to inspect.")
-    negative = next((c.negative for c in splits.values() if c.negative is not None), None)
-    counts = {  # splits may name the negative label differently
-        name: label_counts(corpus)
-        .rename({corpus.negative: negative})
-        .groupby(level=0)
-        .sum()
-        .rename(name)
-        for name, corpus in splits.items()
-    }
+    counts = _counts(splits)
     first = next(iter(counts.values()))
     known_facts = set(_facts(splits[first.name])) if len(splits) > 1 else set()
     seen: set[str] = set()
@@ -223,13 +220,10 @@ def corpus_html(corpus: Corpus) -> str:
     title = f"<p>{as_text(repr(corpus)[1:-1])}</p>"
     if not len(corpus):
         return title
-    column, first = "sentence: head in bold, tail underlined", corpus[:_SHOWN_ROWS]
-    sentences = [
-        marked(first.texts[head[0]], (head[1], head[2]), (tail[1], tail[2]))
-        for head, tail in first.mentions[first.pairs].tolist()
-    ]
+    first = corpus[:_SHOWN_ROWS]
     labels = [name or "(unlabelled)" for name in first.label_names()]
-    rows = html_table(pd.DataFrame({"label": labels, column: sentences}), markup=[column])
+    sentences = [marked_row(first, row, context=80) for row in range(len(first))]
+    rows = html_table(pd.DataFrame({"label": labels, SENTENCE: sentences}), markup=[SENTENCE])
     if len(corpus) <= _INSPECTED_ROWS:
         summary, details = "Labels, lengths and problems", inspect(corpus)._repr_html_()
     else:
