@@ -11,12 +11,13 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import permutations
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..config.settings import Seed, checked
 from ..data.corpus import Corpus, CorpusBuilder
 from ..errors import CetaError, CetaWarning
 from .documents import Sentence, Texts, check_pairs, read_sentences
@@ -76,8 +77,7 @@ def label_distantly(
     """
     if not (isinstance(negative_ratio, Real) and negative_ratio >= 0):
         raise CetaError(f"The negative ratio must be 0 or more, not {negative_ratio!r}.")
-    if not (isinstance(seed, Integral) and 0 <= seed < 2**32):
-        raise CetaError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
+    seed = checked("The seed", seed, Seed)
     sentences = read_sentences(texts)
     facts, types = read_knowledge(kb)
     corpus = _align(sentences, Gazetteer(types, read_aliases(aliases, types), ignore_case), facts)
