@@ -95,10 +95,9 @@ def encoders() -> str:
         }
         for name, each in results.items()
     ]
-    peak = next(iter(results.values()))["peak"]
-    return table(
-        rows, f"Rows a second. The measured bf16 matrix-product peak is {peak:.0f} GFLOP/s."
-    )
+    first = next(iter(results.values()))
+    peak = f"Its measured matrix-product peak is {first['peak']:.0f} GFLOP/s."
+    return table(rows, f"Rows a second, on {first['hardware']}. {peak}")
 
 
 def scale() -> str:
