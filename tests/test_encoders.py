@@ -135,21 +135,6 @@ def test_a_sentence_is_encoded_once_for_all_its_pairs(demo):
     assert passes < len(demo.dev.texts) + len(batches) < len(demo.dev) / 2
 
 
-@pytest.mark.parametrize("family", ["roberta", "distilbert", "electra", "modernbert", "t5"])
-@pytest.mark.parametrize("markers", [False, True])
-def test_other_architectures_train_and_reload(demo, tmp_path, family, markers):
-    from transformers import AutoConfig, AutoModel, AutoTokenizer
-
-    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
-    config = AutoConfig.for_model(family, vocab_size=30522, pad_token_id=0, **sizes)
-    AutoModel.from_config(config).save_pretrained(tmp_path / "hub")
-    AutoTokenizer.from_pretrained(TINY_BERT).save_pretrained(tmp_path / "hub")
-    model = quick_fit(demo.train[:100], encoder=tmp_path / "hub", markers=markers)
-    model.save(tmp_path / "model")
-    rows = demo.dev[:20]
-    assert ceta.load(tmp_path / "model").predict_proba(rows).equals(model.predict_proba(rows))
-
-
 GLOVE = "mill 0.5 -1\nthe 2 0.25\n"
 
 

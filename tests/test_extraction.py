@@ -151,10 +151,19 @@ def test_mistakes_are_named(options, message):
 
 
 def test_a_folder_that_holds_no_tagger_is_refused(tmp_path):
-    with pytest.raises(CetaError, match="Cannot load the entity tagger"):
+    with pytest.raises(CetaError, match="no Hugging Face model"):
         extract(entities=tmp_path)
-    BertConfig().save_pretrained(tmp_path)
+    network = BertForTokenClassification.from_pretrained(save_tagger(tmp_path, {"a": "B-PER"}))
+    network.bert.save_pretrained(tmp_path)
+    with pytest.raises(CetaError, match=r"lacks 2 of the weights.*classifier\.bias"):
+        extract(entities=tmp_path)
+    network.config.id2label = {0: "good", 1: "bad"}
+    network.save_pretrained(tmp_path)
     with pytest.raises(CetaError, match="not an entity tagger"):
+        extract(entities=tmp_path)
+    for path in tmp_path.glob("tokenizer*"):
+        path.unlink()
+    with pytest.raises(CetaError, match="has no tokenizer"):
         extract(entities=tmp_path)
 
 

@@ -12,18 +12,13 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
-from transformers import (
-    AutoConfig,
-    AutoModelForTokenClassification,
-    AutoTokenizer,
-    TokenClassificationPipeline,
-)
+from transformers import AutoModelForTokenClassification, TokenClassificationPipeline
 
 from ..data.corpus import Span
 from ..data.formats.spans import cuts_a_word, is_boundary
 from ..errors import CetaError
 from ..system.hardware import choose_device
-from ..system.hub import loading
+from ..system.hub import load_model, loading, token_limit
 
 # %% ../../nbs/api/text/tagger.ipynb #1991373e
 def plain_tag(tag: str) -> str:
@@ -62,15 +57,13 @@ class Tagger:
     """A Hugging Face token-classification model, by name or folder."""
 
     def __init__(self, name: str, device: str = "auto") -> None:
+        tokenizer, network = load_model(name, AutoModelForTokenClassification)
+        config = network.config
+        if "O" not in config.id2label.values():
+            raise CetaError(f"{name} is not an entity tagger: it has no tag 'O'.")
+        config.id2label = {i: plain_tag(tag) for i, tag in config.id2label.items()}
+        tokenizer.model_max_length = min(tokenizer.model_max_length, token_limit(config))
         with loading(f"the entity tagger {name!r}"):
-            config = AutoConfig.from_pretrained(name, trust_remote_code=False)
-            if "O" not in config.id2label.values():
-                raise CetaError(f"{name} is not an entity tagger: it has no tag 'O'.")
-            tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-            network = AutoModelForTokenClassification.from_pretrained(name, trust_remote_code=False)
-            network.config.id2label = {i: plain_tag(tag) for i, tag in config.id2label.items()}
-            positions = getattr(config, "max_position_embeddings", 514) - 2  # RoBERTa reserves two
-            tokenizer.model_max_length = min(tokenizer.model_max_length, positions)
             self.pipeline = _ByWord(
                 model=network, tokenizer=tokenizer, device=choose_device(device), batch_size=32,
                 aggregation_strategy="first", stride=tokenizer.model_max_length // 4,

@@ -6,13 +6,11 @@
 __all__ = ['ESCAPES', 'unescaping', 'load_pretrained']
 
 # %% ../../../nbs/api/networks/encoders/pretrained.ipynb #43fda58e
-from pathlib import Path
 from typing import Any
 
-import torch
 from tokenizers import Tokenizer, normalizers
 
-from ...system.hub import loading
+from ...system.hub import load_model
 
 # %% ../../../nbs/api/networks/encoders/pretrained.ipynb #e00c3f40
 ESCAPES = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
@@ -30,13 +28,10 @@ def unescaping(normalizer: Any) -> Any:
 # %% ../../../nbs/api/networks/encoders/pretrained.ipynb #cea6d748
 def load_pretrained(name: str) -> tuple[Tokenizer, Any]:
     """The tokeniser and the bare model, in float32."""
-    from transformers import AutoModel, AutoTokenizer
+    from transformers import AutoModel
 
-    source = Path(name).expanduser() if name.startswith("~") else name
-    with loading(repr(name)):
-        model = AutoModel.from_pretrained(source, dtype=torch.float32, trust_remote_code=False)
-        loaded = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-        tokenizer = Tokenizer.from_str(loaded.backend_tokenizer.to_str())
+    loaded, model = load_model(name, AutoModel, states_only=True)
+    tokenizer = Tokenizer.from_str(loaded.backend_tokenizer.to_str())
     tokenizer.no_padding()
     tokenizer.no_truncation()
     tokenizer.normalizer = unescaping(tokenizer.normalizer)

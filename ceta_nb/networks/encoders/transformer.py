@@ -6,7 +6,6 @@
 __all__ = ['with_markers', 'with_frame', 'TransformerSettings', 'framed', 'last_states', 'Transformer']
 
 # %% ../../../nbs/api/networks/encoders/transformer.ipynb #0f04c8cc
-import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -23,6 +22,7 @@ from .batches import Batch
 from .pretrained import load_pretrained
 from .tokens import Sequences, lay_out
 from ..fast.bert_pass import has_lean_pass, lean_pass
+from ...system.hub import own_precision, rebuild_model, save_config, token_limit
 
 # %% ../../../nbs/api/networks/encoders/transformer.ipynb #db44bd33
 def with_markers(laid: Sequences, first_id: int) -> Sequences:
@@ -57,7 +57,7 @@ def framed(encoder: "Transformer", corpus: Corpus, types: Ints) -> Sequences:
     inside = [i for i, special in enumerate(probe.special_tokens_mask) if not special]
     prefix, suffix = probe.ids[: inside[0]], probe.ids[inside[-1] + 1 :]
     added = len(prefix + suffix) + 4 * settings.markers
-    room = getattr(encoder.config, "max_position_embeddings", 514) - 2 - added  # RoBERTa keeps 2
+    room = token_limit(encoder.config) - added
     limit, share = min(settings.max_length, room), settings.share_sentences and not settings.markers
     laid = lay_out(corpus, encoder.tokenizer, types, settings.window, limit, share)
     if (too_long := laid.lengths[laid.sequence] > room).any():
@@ -79,9 +79,15 @@ def last_states(encoder: "Transformer", batch: Batch, wanted: Tensor | None = No
         inputs = {"inputs_embeds": words.where(is_word[..., None], markers)}
     if has_lean_pass(encoder.config):
         return lean_pass(body, body.embeddings(**inputs), batch.mask, wanted)
-    return body(**inputs, attention_mask=batch.mask).last_hidden_state
+    with own_precision(body):
+        return body(**inputs, attention_mask=batch.mask.long()).last_hidden_state
 
 # %% ../../../nbs/api/networks/encoders/transformer.ipynb #3117cbfc
+def _has_both_halves(model: Any) -> bool:
+    """The config cannot tell: that of a T5 saved without its decoder denies having one."""
+    return hasattr(model, "encoder") and hasattr(model, "decoder")
+
+
 class Transformer(Encoder):
     """A pretrained transformer, pooled over each entity."""
 
@@ -95,7 +101,7 @@ class Transformer(Encoder):
     ) -> None:
         super().__init__(settings, tokenizer, types)
         self.config = model.config
-        self.body = model.get_encoder() if model.config.is_encoder_decoder else model
+        self.body = model.get_encoder() if _has_both_halves(model) else model
         self.body.requires_grad_(settings.pretrained_rate > 0)
         words = self.body.get_input_embeddings().weight.detach()
         self.vocabulary, self.size = len(words), 2 * model.config.hidden_size
@@ -122,12 +128,10 @@ class Transformer(Encoder):
         return cls(settings, tokenizer, corpus.types, model)
 
     def describe(self, folder: Path) -> None:
-        self.config.to_json_file(folder / "encoder.json", use_diff=False)
+        save_config(self.config, folder / "encoder.json")
 
     @classmethod
     def restore(cls, settings: Any, tokenizer: Tokenizer, types: Any, folder: Path) -> Self:
-        from transformers import AutoConfig, AutoModel
+        from transformers import AutoModel
 
-        config = AutoConfig.for_model(**json.loads((folder / "encoder.json").read_bytes()))
-        model = AutoModel.from_config(config, trust_remote_code=False)
-        return cls(settings, tokenizer, types, model)
+        return cls(settings, tokenizer, types, rebuild_model(folder / "encoder.json", AutoModel))

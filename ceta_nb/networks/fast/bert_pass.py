@@ -32,7 +32,7 @@ def _attention(own: Any, states: Tensor, mask: Tensor) -> Tensor:
     joined = F.linear(states, weight, bias)[: mask.numel()]
     joined = joined.view(*mask.shape, 3, own.num_attention_heads, -1).permute(2, 0, 3, 1, 4)
     share, visible = own.dropout.p * own.training, mask[:, None, None]
-    if share and states.is_cpu:  # PyTorch has no fused attention with dropout here
+    if share and not states.is_cuda:  # a CPU and MPS have no fused attention with dropout
         with torch.autocast("cpu", enabled=False):  # small products, of ever new shapes
             query, key, value = joined.to(torch.float32, memory_format=torch.contiguous_format)
             scores = visible.float().log().add(query @ key.mT, alpha=query.shape[-1] ** -0.5)
