@@ -27,10 +27,11 @@ from .methods.job import Fitted, Job, Stages
 from .methods.recipes import Call, EncoderChoice, MethodChoice, Recipe, job_parts, resolve
 from .model import Model
 from .scorers.ensemble import Ensemble
+from .scorers.network import check_finite
 from .system.files import check_writable
 from .system.hardware import choose_device, seeded
 from .system.processes import by_first, join_processes, process_count
-from .training.checkpoints import Checkpoint, read_checkpoint
+from .training.checkpoints import Checkpoint, claimed, read_checkpoint
 from .training.loop import Interrupted, OnEpoch
 
 # %% ../nbs/api/fitting.ipynb #e5f3d1fb
@@ -160,6 +161,7 @@ def _wrap(recipe: Recipe, done: dict[str, Fitted], train: Corpus, seed: int) -> 
     counts = fitted.label_counts
     if counts is None:
         counts = RowSampler(train, recipe.training.one_label, recipe.training.pair_limit).counts
+    check_finite(fitted.scorer, train)
     return Model(
         scorer=fitted.scorer,
         label_counts=dict(zip(train.labels, counts.tolist(), strict=True)),
@@ -206,6 +208,7 @@ def fit(
     recipe = _resolve(Call(preset, method, encoder, settings), train, folder)
     dev = _checked_dev(train, dev)
     checkpoints = _checkpoints(folder, checkpoint_steps, recipe, seed, train, dev)
-    done, interrupted = _run(recipe, train, dev, seed, checkpoints, progress, on_epoch)
+    with claimed(folder):
+        done, interrupted = _run(recipe, train, dev, seed, checkpoints, progress, on_epoch)
     model = _wrap(recipe, done, train, seed)
     return _after_interrupt(model, on_interrupt) if interrupted else model

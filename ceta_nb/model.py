@@ -7,9 +7,10 @@ __all__ = ['FORMAT', 'VERSION', 'MANIFEST', 'Model', 'check_model_path', 'load']
 
 # %% ../nbs/api/model.ipynb #715d0eae
 import json
+import re
 import warnings
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Collection, Mapping
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -158,8 +159,29 @@ def _warn_of_types(corpus: Corpus, known: tuple[str, ...]) -> None:
         )
         warnings.warn(message, CetaWarning, stacklevel=4)
 
-# %% ../nbs/api/model.ipynb #61363510
+# %% ../nbs/api/model.ipynb #af350c5c
 FORMAT, VERSION, MANIFEST = "ceta_nb.model", 1, "model.json"
+_FIRST_FILES = re.compile(r"scorer/(.+/)?((scorer|encoder|tokenizer)\.json|weights\.safetensors)")
+
+
+def _files(folder: Path) -> list[str]:
+    """What lies in a model's folder, but for what a system hides there. A link counts as a file."""
+    top = [p for p in folder.iterdir() if p.name[0] != "." and p.name != "lost+found"]
+    inner = [p for p in (folder / "scorer").rglob("*") if p.is_symlink() or not p.is_dir()]
+    kept = [p for p in top if p.name != "scorer" or p.is_symlink() or not p.is_dir()] + inner
+    return sorted(p.relative_to(folder).as_posix() for p in kept if p.name != ".DS_Store")
+
+
+def _written(folder: Path) -> Collection[str]:
+    """The files that we wrote there. The first manifests list none, so names must tell."""
+    with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["format"] == FORMAT:
+            return {
+                MANIFEST,
+                *manifest.get("files", filter(_FIRST_FILES.fullmatch, _files(folder))),
+            }
+    return ()
 
 
 def check_model_path(path: str | Path) -> None:
@@ -167,10 +189,13 @@ def check_model_path(path: str | Path) -> None:
     folder = Path(path).expanduser()
     check_writable(folder)
     with explained(f"Cannot write {path}"):
-        held = {entry.name for entry in folder.iterdir()} if folder.exists() else set()
-    if held and held != {MANIFEST, "scorer"}:
+        held, ours = _files(folder) if folder.exists() else [], _written(last_whole(folder))
+        if last_whole(folder) != folder and folder.exists():  # a save was killed half-way
+            ours = {*ours, *(name for name in held if name.startswith("scorer/"))}
+    if others := [name for name in held if name not in ours]:
         raise CetaError(
-            f"Cannot write {path}: it holds files that are not a model's. Name a new folder."
+            f"Cannot write {path}: it holds files that are not a model's, such as {others[0]}. "
+            "Name a new folder."
         )
 
 
@@ -184,6 +209,7 @@ def _save(model: Model, path: str | Path) -> None:
     with replacing(path) as folder, explained(f"Cannot write {path}", SafetensorError):
         folder.mkdir()
         save_scorer(model.scorer, folder / "scorer")
+        manifest["files"] = _files(folder)
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=1, default=repr), "utf-8")
 
 # %% ../nbs/api/model.ipynb #53b70197

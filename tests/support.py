@@ -68,6 +68,10 @@ def brief_fit(train, dev, method, **settings):
     return ceta.fit(train, dev, preset="demo", progress=False, **briefly(method) | settings)
 
 
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
 def same_weights(first, second):
     one, other = first.scorer.state_dict(), second.scorer.state_dict()
     return all(torch.equal(one[name], other[name]) for name in one)

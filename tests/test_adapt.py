@@ -1,4 +1,6 @@
-from dataclasses import replace
+import json
+import tracemalloc
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from support import quick_fit
 import ceta_nb as ceta
 from ceta_nb.cli.app import main
 from ceta_nb.data.noise import simulate_shift
-from ceta_nb.evaluation.shift.learned import fit_correction, learn_correction
+from ceta_nb.evaluation.shift.learned import Learned, fit_correction, learn_correction
 from ceta_nb.evaluation.shift.priors import LARGEST_SHIFT, bias_adjustment, estimate_shift
 from ceta_nb.evaluation.shift.thresholds import Threshold, choose_threshold
 from ceta_nb.evaluation.statistics import assign_folds
@@ -193,3 +195,20 @@ def test_the_command_agrees_with_python(model, clean, tmp_path, monkeypatch, cap
     assert "Unknown adaptation 'nope'" in capsys.readouterr().err
     expected = model.adapt(clean).predict_proba(clean)
     assert np.allclose(ceta.load("adapted").predict_proba(clean), expected, atol=1e-3)
+
+
+def test_a_thousand_labels_are_corrected_in_little_memory(monkeypatch):
+    monkeypatch.setattr("ceta_nb.evaluation.shift.learned.PENALTIES", (100.0, 1.0))
+    rng, counts = np.random.default_rng(0), np.ones(1000, int)
+    gold, counts[997:] = rng.integers(997, 1000, size=400), 10_000
+    logits = rng.normal(size=(400, 1000))
+    logits[np.arange(400), np.where(gold > 997, 1997 - gold, gold)] += 9  # the last two are swapped
+    scores = log_softmax(logits, axis=1)
+    tracemalloc.start()
+    correction = learn_correction(scores[:200], gold[:200], counts, np.arange(200))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20 * scores[:200].nbytes
+    saved = json.dumps(asdict(correction))
+    corrected = Learned(**json.loads(saved))(scores[200:])
+    assert len(saved) < 200_000 and (corrected.argmax(1) == gold[200:]).mean() > 0.95

@@ -122,12 +122,13 @@ def sha256(content):
 @pytest.fixture
 def server(tmp_path, monkeypatch, capsys):
     """Serves `files`, notes each request with what had been printed by then, and has a cache."""
-    state = SimpleNamespace(files={"/rows": b"rows"}, requests=[], cache=tmp_path / "cache")
+    state = SimpleNamespace(files={"/rows": b"rows"}, requests=[], cache=tmp_path / "cache", busy=0)
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             state.requests.append(capsys.readouterr().err)
-            self.send_response(200 if self.path in state.files else 404)
+            status = 200 if self.path in state.files else 404
+            self.send_response(503 if len(state.requests) <= state.busy else status)
             self.end_headers()
             self.wfile.write(state.files.get(self.path, b""))
 
@@ -135,6 +136,7 @@ def server(tmp_path, monkeypatch, capsys):
             pass
 
     monkeypatch.delenv("CETA_DATA", raising=False)
+    monkeypatch.setattr("time.sleep", lambda seconds: None)  # the pause between tries
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr(pooch, "os_cache", lambda project: state.cache)
     with HTTPServer(("127.0.0.1", 0), Handler) as http:
@@ -155,6 +157,14 @@ def test_the_licence_comes_first_and_the_download_happens_once(server):
     assert len(server.requests) == 1 and "The licence." in server.requests[0]
     path.write_bytes(b"damaged")
     assert fetch(source)["rows.txt"].read_bytes() == b"rows"
+
+
+def test_a_download_is_tried_three_times(server):
+    server.busy = 5
+    with pytest.raises(ceta.CetaError, match="HTTP 503"):
+        fetch(tiny(f"{server.url}/rows"))
+    assert len(server.requests) == 3
+    assert fetch(tiny(f"{server.url}/rows"))["rows.txt"].read_bytes() == b"rows"
 
 
 def test_members_of_one_archive(server):

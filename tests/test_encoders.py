@@ -1,4 +1,5 @@
 import gzip
+import hashlib
 import warnings
 import zipfile
 
@@ -184,6 +185,10 @@ def test_glove_comes_from_ceta_data_first_and_then_from_the_hub(tmp_path, monkey
         archive.writestr("glove.6B.50d.txt", "mill 7 7\n")
     monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda _, name: tmp_path / name)
     monkeypatch.setenv("CETA_DATA", str(tmp_path))
+    with pytest.raises(ceta.CetaError, match="checksum differs"):
+        load_vectors("glove", 50, ["mill"])
+    checksum = hashlib.sha256((tmp_path / "glove.6B.zip").read_bytes()).hexdigest()
+    monkeypatch.setattr("ceta_nb.networks.encoders.vectors.GLOVE_SHA256", checksum)
     assert load_vectors("glove", 50, ["mill"])[1][1].tolist() == [7, 7]
     (tmp_path / "glove").mkdir()
     (tmp_path / "glove/glove.6B.50d.txt").write_text(GLOVE)

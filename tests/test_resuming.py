@@ -13,8 +13,9 @@ from support import brief_fit, quick_fit, same_weights
 
 import ceta_nb as ceta
 from ceta_nb.cli.app import main
+from ceta_nb.config.presets import preset_values
 from ceta_nb.config.registries import METHODS
-from ceta_nb.training.optimising import Stepper
+from ceta_nb.training.optimising import Stepper, TrainingSettings, _optimizer
 
 pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
 HERE, STEP = Path(__file__).parent, Stepper.step
@@ -160,6 +161,81 @@ def test_a_loss_that_is_not_finite_never_reaches_the_checkpoint(demo, tmp_path, 
         quick_fit(demo.train[:600], checkpoint=tmp_path, checkpoint_steps=1)
     resumed = quick_fit(demo.train[:600], checkpoint=tmp_path)
     assert same_weights(resumed, quick_fit(demo.train[:600]))
+
+
+@pytest.mark.parametrize("weight", [torch.nan, 1e38])
+@pytest.mark.parametrize("with_dev", [False, True])
+def test_a_last_update_that_goes_wrong_gives_no_model(demo, monkeypatch, weight, with_dev):
+    def step(self, *arguments):
+        terms = STEP(self, *arguments)
+        for parameter in self.parameters:
+            parameter.data.fill_(weight)
+        return terms
+
+    monkeypatch.setattr(Stepper, "step", step)
+    with pytest.raises(ceta.CetaError, match=r"(no longer finite|not numbers).*learning_rate"):
+        quick_fit(demo.train[:32], demo.dev[:32] if with_dev else None, batch_size=32)
+
+
+def test_a_second_run_is_refused_and_the_first_goes_on(demo, tmp_path, monkeypatch):
+    rows, save, refused = demo.train[:300], torch.save, []
+
+    def save_beside_another_run(record, file):
+        for seed in (0, 1):
+            with pytest.raises(ceta.CetaError, match="Another run is using") as error:
+                quick_fit(rows, checkpoint=tmp_path, seed=seed)
+            refused.append(error)
+        save(record, file)
+
+    monkeypatch.setattr(torch, "save", save_beside_another_run)
+    assert same_weights(quick_fit(rows, checkpoint=tmp_path), quick_fit(rows)) and refused
+    assert [path.name for path in tmp_path.iterdir()] == ["stage-1.pt"]
+
+
+@on_unix
+def test_no_link_in_a_checkpoint_folder_is_written_through(demo, tmp_path, monkeypatch):
+    (kept := tmp_path / "kept").mkdir()
+    (kept / "stage-1.pt").symlink_to(tmp_path / "outside")
+    with pytest.raises(ceta.CetaError, match="a link to nothing"):
+        quick_fit(demo.train[:100], checkpoint=kept)
+    (kept / "stage-1.pt").rename(kept / ".ceta-lock")
+    at_step(monkeypatch, 1, lambda _: (kept / "stage-1.pt").symlink_to(tmp_path / "outside"))
+    quick_fit(demo.train[:100], checkpoint=kept)
+    assert list(tmp_path.iterdir()) == [kept] and (kept / "stage-1.pt").is_file()
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "adagrad"])
+def test_a_fused_optimiser_of_a_gpu_resumes_with_a_cpus_sparse_gradients(
+    demo, tmp_path, monkeypatch, optimizer
+):
+    monkeypatch.setattr("ceta_nb.networks.fast.sparse.LARGE", 0)
+    rows, settings = demo.train[:600], {"optimizer": optimizer, "weight_decay": 0, "device": "cpu"}
+    unbroken, path = quick_fit(rows, **settings), tmp_path / "stage-1.pt"
+    at_step(monkeypatch, 3, interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        quick_fit(rows, checkpoint=tmp_path, checkpoint_steps=1, **settings)
+    record = torch.load(path)
+    for group in record["optimizer"]["param_groups"]:
+        group["fused"] = True
+    torch.save(record, path)
+    assert same_weights(quick_fit(rows, checkpoint=tmp_path, **settings), unbroken)
+
+
+@pytest.mark.skipif(torch.__version__ < "2.13", reason="Adagrad is not fused on CUDA before this")
+def test_adagrad_as_made_for_cuda_reads_nothing_back_in_fp16(monkeypatch):
+    settings = TrainingSettings.pick(preset_values("demo") | {"optimizer": "adagrad"})
+    item, reads, weights = torch.Tensor.item, {}, {}
+    for device in ("cpu", "cuda"):  # the tensors are on the CPU both times
+        layer = torch.nn.Linear(3, 1, bias=False)
+        layer.own_rates, layer.weight.data = dict, torch.ones(1, 3)
+        optimizer = _optimizer(layer, settings, torch.device(device), sparse=False)
+        scaler, reads[device], weights[device] = torch.amp.GradScaler("cpu"), [], layer.weight
+        scaler.scale(layer(torch.arange(3.0)).sum()).backward()
+        with monkeypatch.context() as patch:
+            patch.setattr(torch.Tensor, "item", lambda t, to=reads[device]: to.append(t) or item(t))
+            scaler.step(optimizer)
+    assert reads["cpu"] and not reads["cuda"]
+    assert torch.allclose(weights["cpu"], weights["cuda"]) and weights["cuda"][0, 1] < 1
 
 
 def test_a_save_that_was_killed_between_its_two_renames_loses_nothing(demo_model, tmp_path):

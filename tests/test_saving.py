@@ -1,14 +1,17 @@
+import errno
 import json
 import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from support import VARIANTS, quick_fit
+from support import VARIANTS, names_in, quick_fit, same_weights
 
 import ceta_nb as ceta
 
@@ -109,3 +112,94 @@ def test_a_failed_save_leaves_the_old_model(demo_model, folder, monkeypatch):
         demo_model.save(folder)
     assert ceta.load(folder).labels == demo_model.labels
     assert list(folder.parent.iterdir()) == [folder]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("manifest", ['{"format": "layers-model"}', "[]", "{", None])
+def test_another_programs_model_is_not_replaced(demo_model, tmp_path, manifest):
+    (tmp_path / "scorer").mkdir()
+    (tmp_path / "scorer/scorer.json").write_text("theirs")
+    if manifest:
+        (tmp_path / "model.json").write_text(manifest)
+    before = contents(tmp_path)
+    with pytest.raises(ceta.CetaError, match="not a model's"):
+        demo_model.save(tmp_path)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("lists_its_files", [True, False])
+def test_a_file_added_inside_a_model_is_not_deleted(demo_model, folder, lists_its_files):
+    manifest = json.loads((folder / "model.json").read_text())
+    if not lists_its_files:
+        del manifest["files"]
+    (folder / "model.json").write_text(json.dumps(manifest))
+    (folder / "scorer/notes.json").write_text("mine")
+    with pytest.raises(ceta.CetaError, match=r"such as scorer/notes\.json"):
+        demo_model.save(folder)
+    (folder / "scorer/notes.json").rename(folder / ".gitignore")
+    demo_model.save(folder)
+    assert (folder / ".gitignore").read_text() == "mine"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs permissions")
+@pytest.mark.parametrize("umask", [0o022, 0o007])
+def test_every_file_has_the_permissions_of_the_umask(demo_model, tmp_path, umask):
+    before = os.umask(umask)
+    try:
+        for _ in range(2):  # a new folder, and then one that exists
+            demo_model.save(tmp_path / "model")
+            assert {p.stat().st_mode & 0o777 for p in contents(tmp_path)} == {0o666 & ~umask}
+    finally:
+        os.umask(before)
+
+
+def test_a_mount_point_takes_a_model(demo_model, tmp_path, monkeypatch):
+    """As on a real one, nothing can be renamed into it or out of it, nor can it be itself."""
+    (volume := tmp_path / "volume").mkdir()
+    (volume / "lost+found").mkdir()
+    rename = Path.replace
+
+    def replace(source, target):
+        if not (volume in source.parents and volume in Path(target).parents):
+            raise OSError(errno.EBUSY, "Device or resource busy")
+        return rename(source, target)
+
+    monkeypatch.setattr(Path, "replace", replace)
+    for _ in range(2):
+        demo_model.save(volume)
+    assert same_weights(ceta.load(volume), demo_model)
+    assert names_in(volume) == ["lost+found", "model.json", "scorer"]
+
+
+@pytest.mark.parametrize("links", [True, False])
+def test_a_save_stopped_at_any_step_leaves_one_whole_model(demo, demo_model, folder, links):
+    new, rows = demo_model.adapt(demo.dev, "ba-set"), demo.dev[:3]
+    rename, link, seen = Path.replace, os.link, []
+
+    def stopping(act):
+        def step(*given):
+            if next(steps) == last:
+                raise KeyboardInterrupt
+            return act(*given)
+
+        return step
+
+    def no_link(*given):
+        raise OSError(errno.EPERM, "Operation not permitted")
+
+    for last in range(12):  # noqa: B007
+        steps = count()
+        with pytest.MonkeyPatch.context() as patch, suppress(KeyboardInterrupt):
+            patch.setattr(Path, "replace", stopping(rename))
+            patch.setattr(os, "link", stopping(link if links else no_link))
+            new.save(folder)
+        loaded = ceta.load(folder)
+        seen.append("adaptation" in loaded.settings)
+        expected = new if seen[-1] else demo_model
+        assert loaded.predict_proba(rows).equals(expected.predict_proba(rows))
+        demo_model.save(folder)
+        assert names_in(folder) == ["model.json", "scorer"]
+    assert not seen[0] and all(seen[1:]) and next(steps) < 12

@@ -6,9 +6,14 @@
 __all__ = ['app', 'TAKES_SETTINGS', 'main']
 
 # %% ../../nbs/api/cli/app.ipynb #45c972ac
+import re
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from typing import Any, TextIO, cast
 
 import typer
 
@@ -38,17 +43,49 @@ app.command(context_settings=TAKES_SETTINGS)(noise.audit)
 app.command()(noise.adapt)
 app.command(context_settings=TAKES_SETTINGS)(experiments.compare)
 
+# %% ../../nbs/api/cli/app.ipynb #ceaf731b
+_CONTROL = re.compile(r"(?!\r\n)[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def _printable(text: str) -> str:
+    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+class _Filtered:
+    def __init__(self, stream: TextIO) -> None:
+        self.stream = stream
+
+    def write(self, text: str) -> int:
+        self.stream.write(_printable(text))
+        return len(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)
+
 # %% ../../nbs/api/cli/app.ipynb #6df735d1
+@contextmanager
+def _tidy_when_killed() -> Iterator[None]:
+    ours = threading.current_thread() is threading.main_thread()
+    if ours := ours and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        if ours:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
 def _show_warning(message: Warning | str, *details: object, **more: object) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+    print(_printable(f"warning: {message}"), file=sys.stderr)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run `ceta` with these arguments, or the process's. Always ends in `SystemExit`."""
-    with warnings.catch_warnings():
+    filtered = cast(TextIO, _Filtered(sys.stdout))
+    with warnings.catch_warnings(), redirect_stdout(filtered), _tidy_when_killed():
         warnings.showwarning = _show_warning
         try:
             app(args=arguments, prog_name="ceta")
         except CetaError as error:
-            print("error:", *str(error).splitlines(), file=sys.stderr)
+            print("error:", *map(_printable, str(error).splitlines()), file=sys.stderr)
             sys.exit(2)

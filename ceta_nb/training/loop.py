@@ -100,11 +100,18 @@ def _updates(run: Run) -> Iterator[tuple[int, int]]:
         yield step + 1, steps
 
 # %% ../../nbs/api/training/loop.ipynb #f0ec38d0
+def _check_weights(run: Run) -> None:
+    """The loss comes before an update, so it cannot show that the latest one went wrong."""
+    if not all(parameter.isfinite().all() for parameter in run.stepper.parameters):
+        raise CetaError("The weights are no longer finite. Lower learning_rate, or set clip.")
+
+
 def _end_epoch(run: Run) -> None:
     """Score the epoch, keep its weights if it is the best, and make ready for the next."""
     at, objective, epoch = run.at, run.objective, len(run.at.history) + 1
     assert at.epochs is not None
     logged = {name: total / run.rows for name, total in _totals(at).items()}
+    _check_weights(run)
     _reseed(run, 0)
     scores, criterion = objective.review(logged, epoch / at.epochs), objective.criterion
     at.history.append({"epoch": epoch, "seconds": at.seconds, **logged, **scores})
@@ -122,6 +129,7 @@ def _finish(run: Run) -> pd.DataFrame:
     run.stepper.close()
     if at.best_weights is not None:
         run.objective.load_state_dict(at.best_weights)
+    _check_weights(run)
     at.best_weights, at.finished = None, True
     table = pd.DataFrame(at.history or {"epoch": [], "seconds": [], "loss": []})
     return table.assign(selected=table.epoch == (at.best_epoch or len(table)))
@@ -129,8 +137,7 @@ def _finish(run: Run) -> pd.DataFrame:
 # %% ../../nbs/api/training/loop.ipynb #7fdf9359
 def _state(run: Run) -> dict[str, Any]:
     _totals(run.at)
-    if not all(parameter.isfinite().all() for parameter in run.stepper.parameters):
-        raise CetaError("The weights are no longer finite. Lower learning_rate, or set clip.")
+    _check_weights(run)
     return {
         "position": vars(run.at),
         "weights": run.objective.state_dict(),
@@ -148,7 +155,7 @@ def _resume(run: Run, state: dict[str, Any]) -> None:
     run.rng.bit_generator.state = at.generator
     run.objective.load_state_dict({name: state["weights"][name] for name in ours})
     if state["optimizer"]:
-        run.stepper.optimizer.load_state_dict(state["optimizer"])
+        run.stepper.resume(state["optimizer"])
     if state["scaler"]:
         run.stepper.scaler.load_state_dict(state["scaler"])
     set_random_state(state["random"], device)

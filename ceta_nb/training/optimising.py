@@ -10,7 +10,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import torch
 from torch import Tensor, nn
@@ -76,7 +76,7 @@ def plateau_scale(history: Sequence[Record], settings: TrainingSettings) -> floa
 
 # %% ../../nbs/api/training/optimising.ipynb #620dcde2
 def _optimizer(
-    objective: Objective, settings: TrainingSettings, sparse: bool
+    objective: Objective, settings: TrainingSettings, device: torch.device, sparse: bool
 ) -> torch.optim.Optimizer:
     rates, groups = objective.own_rates(), defaultdict(list)
     for parameter in objective.parameters():
@@ -86,7 +86,10 @@ def _optimizer(
     decay = settings.weight_decay
     if settings.optimizer == "adagrad":  # as if each weight had had one row's gradient already
         start = settings.batch_size**-2
-        return torch.optim.Adagrad(described, weight_decay=decay, initial_accumulator_value=start)
+        fused = (device.type == "cuda" and torch.__version__ >= "2.13") or None
+        return torch.optim.Adagrad(
+            described, weight_decay=decay, initial_accumulator_value=start, fused=fused
+        )
     if settings.optimizer == "rmsprop":
         return torch.optim.RMSprop(described, weight_decay=decay)
     if settings.optimizer == "sgd":
@@ -132,7 +135,7 @@ class Stepper:
             and process_count() == 1
             and self.device.type == "cpu"
         )
-        self.optimizer = _optimizer(objective, settings, self.keeps_sparse)
+        self.optimizer = _optimizer(objective, settings, self.device, self.keeps_sparse)
         self.parameters = [p for group in self.optimizer.param_groups for p in group["params"]]
 
     def step(self, batch: Ints, done: float, rate: float) -> dict[str, Tensor]:
@@ -153,6 +156,11 @@ class Stepper:
             self.scaler.update()
             self.optimizer.zero_grad()
         return terms
+
+    def resume(self, saved: dict[str, Any]) -> None:
+        """Take a saved optimiser's state, but not its options, which suited its device."""
+        options = self.optimizer.state_dict()["param_groups"]
+        self.optimizer.load_state_dict({"state": saved["state"], "param_groups": options})
 
     def close(self) -> None:
         """Leave the networks as any other optimiser expects them."""

@@ -60,7 +60,7 @@ def save_run(run: Run, path: Path) -> None:
     """Write a run, whole or not at all."""
     header = {"format": FORMAT, "version": VERSION, "written_by": __version__}
     record = header | vars(run) | {"predictions": _pack(run.predictions)}
-    with replacing(path) as draft:
+    with replacing(path, follow=False) as draft:
         draft.write_text(json.dumps(record, indent=1, default=repr) + "\n", encoding="utf-8")
 
 

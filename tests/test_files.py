@@ -1,0 +1,108 @@
+"""What a killed writer leaves behind, and what a command lets through to the terminal."""
+
+import errno
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+from support import names_in
+
+from ceta_nb.cli.app import main
+from ceta_nb.system.files import replacing
+
+on_unix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and pipes")
+WRITER = """
+import sys
+from ceta_nb.cli.app import app, main
+from ceta_nb.system.files import replacing
+
+@app.command()
+def write(path: str):
+    with replacing(path) as draft:
+        draft.write_text("theirs")
+        print("writing", flush=True)
+        sys.stdin.read()
+
+@app.command()
+def flood():
+    while True:
+        print("line")
+
+main()
+"""
+
+
+def start(*arguments):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    process = subprocess.Popen([sys.executable, "-c", WRITER, *arguments], **pipes)
+    assert process.stdout.readline()
+    return process
+
+
+def write(path):
+    with replacing(path) as draft:
+        draft.write_text("ours")
+
+
+@on_unix
+def test_a_terminated_command_leaves_nothing(tmp_path):
+    with start("write", tmp_path / "out.csv") as process:
+        process.terminate()
+        assert process.wait() == 128 + signal.SIGTERM and not names_in(tmp_path)
+
+
+def test_the_next_writer_removes_a_killed_ones_draft_and_nothing_else(tmp_path):
+    with start("write", tmp_path / "out.csv") as process:
+        process.kill()
+    assert len(names_in(tmp_path)) == 1
+    (tmp_path / ".ceta-out.csv-notes/mine").mkdir(parents=True)
+    write(tmp_path / "out.csv")
+    assert names_in(tmp_path) == [".ceta-out.csv-notes", "out.csv"]
+
+
+def test_a_living_writers_draft_is_left_alone(tmp_path):
+    with start("write", tmp_path / "out.csv") as process:
+        write(tmp_path / "out.csv")
+        process.communicate()
+    assert process.returncode == 0 and (tmp_path / "out.csv").read_text() == "theirs"
+
+
+@on_unix
+def test_a_file_system_without_locks_can_be_written_to(tmp_path, monkeypatch):
+    def no_locks(*given, **more):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr("filelock.FileLock.acquire", no_locks)
+    write(tmp_path / "out.csv")
+    assert names_in(tmp_path) == ["out.csv"]
+
+
+@on_unix
+def test_a_closed_pipe_ends_a_command_quietly():
+    with start("flood") as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+def test_control_characters_in_a_file_never_reach_the_terminal(tmp_path, capsys, demo_model):
+    odd = "x\x1b[2J\x07\x9b\u202e"
+    facts = f"head,relation,tail\nAda,{odd},Orr\nBen,unmet{odd},Cyd\n"
+    (tmp_path / "facts.csv").write_text(facts, "utf-8")
+    (tmp_path / "bad.csv").write_text(f"head,{odd}\na,b\n", "utf-8")
+    (tmp_path / "a.txt").write_text(f"Ada {odd} Orr.", "utf-8")
+    demo_model.save(tmp_path / "model")
+    before = signal.getsignal(signal.SIGTERM), sys.stdout
+    for line in (
+        "label @a.txt @facts.csv -o @rows.jsonl",
+        "label @a.txt @bad.csv -o @rows.jsonl",
+        "inspect @rows.jsonl",
+        "extract @model @a.txt --entities @facts.csv --threshold 0",
+    ):
+        with pytest.raises(SystemExit):
+            main([word.replace("@", f"{tmp_path}/") for word in line.split()])
+        out, err = capsys.readouterr()
+        assert "[2J" in out + err and (out + err).replace("\n", "").isprintable()
+    assert json.loads(out.splitlines()[0])["sentence"] == f"Ada {odd} Orr."
+    assert (signal.getsignal(signal.SIGTERM), sys.stdout) == before
