@@ -4,6 +4,7 @@ from .data.corpus import Corpus as Corpus
 from .data.datasets.loading import Dataset as Dataset
 from .data.datasets.loading import load_dataset as load_dataset
 from .workflows.inspection import inspect as inspect
+from .text.facts import read_facts as read_facts
 from .text.labelling import label_distantly as label_distantly
 from .data.noise import inject_noise as inject_noise
 from .data.formats.reading import read as read

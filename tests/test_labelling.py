@@ -165,7 +165,7 @@ def test_mistakes_are_named(texts, kb, options, message):
     [
         ("", "no rows"),
         ("head,relation,tail\n", "no rows"),
-        ("Ada,founded,Norvane\nBen,founded,Orr\n", "header must name: head, relation, tail"),
+        ("Ada,founded\nBen,founded\n", "header must name: head, relation, tail"),
         ("head,relation,tail\nAda,founded,Norvane\nBen,,Orr\n", "line 3: the relation is blank"),
     ],
 )

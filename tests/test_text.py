@@ -6,7 +6,7 @@ import unicodedata
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from ceta_nb import CetaError, CetaWarning
@@ -63,6 +63,29 @@ def test_sentences_end_at_the_marks(marked):
     assert [text[a:b] for a, b in split_sentences(text)] == [s.strip() for s in marked.split("¶")]
 
 
+@pytest.mark.parametrize(
+    ("names", "marked"),
+    [
+        ([], "It binds kinase A. ¶The bond holds."),
+        ([], "It binds kinase A. ¶Norvase does not. ¶It needs vitamin C. ¶Quillin does too."),
+        ([], "It stays at 37 °C. ¶Cells then make HLA-B. ¶Quillin falls."),
+        ([], "It was found by J. Quill and Chase B. Orr in E. coli."),
+        ([], "Norvase (EC 1.1. 1. 49) splits it. ¶So does EC 2.7. 11. 1 here."),
+        ([], "Ada (b. Velmora, fl. Orrby) left in 1990. ¶200 others stayed."),
+        (["1. FC Velmora"], "Bram plays for 1. FC Velmora now. ¶Cora does not."),
+        (["Yahoo! Japan", "Wham!"], "Ada left Yahoo! Japan. ¶Wham! Singer Orr quit Wham! ¶He won."),
+        (["Orr. The Years", "Orr"], "She wrote Orr. The Years in May. ¶She met Orr. ¶The end."),
+        (["Quillin X", "J. Orr"], "It binds Quillin X. J. Orr says so."),  # unsure, so not cut
+        (["Quillin X"], "It binds Quillin X. ¶Norvase does not."),
+        (["青河娘。"], "青河娘。在白石镇演出。¶她走了。"),
+        (["Go! Team"], "They said Go!\n\n¶Team Orr left."),
+    ],
+)
+def test_capitals_numbers_and_known_names_decide_what_a_stop_ends(names, marked):
+    found = read_sentences([marked.replace("¶", "")], names and Gazetteer(dict.fromkeys(names)))
+    assert [sentence.text for sentence in found] == [s.strip() for s in marked.split("¶")]
+
+
 @seeded
 @given(prose | st.text())
 def test_sentences_are_in_order_and_lose_only_white_space(text):
@@ -74,14 +97,15 @@ def test_sentences_are_in_order_and_lose_only_white_space(text):
 
 
 @seeded
-@given(prose)
-def test_a_file_read_in_passages_splits_like_one_string(tmp_path_factory, text):
-    path = tmp_path_factory.getbasetemp() / "passages.txt"
+@given(prose, st.sampled_from([None, "Ada! The", "Ada!"]))
+@example("Ada!\nThe ran.\n", "Ada! The")
+def test_a_file_read_in_passages_splits_like_one_string(tmp_path_factory, text, name):
+    path, names = tmp_path_factory.getbasetemp() / "passages.txt", name and Gazetteer({name: None})
     path.write_text(text, "utf-8")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(documents, "_PASSAGE", 0)
-        from_file = [(s.text, s.line, s.start) for s in read_sentences(path)]
-    assert from_file == [(s.text, s.line, s.start) for s in read_sentences([text])]
+        from_file = [(s.text, s.line, s.start) for s in read_sentences(path, names)]
+    assert from_file == [(s.text, s.line, s.start) for s in read_sentences([text], names)]
 
 
 def test_every_kind_of_input_gives_the_same_sentences(tmp_path):
@@ -165,6 +189,7 @@ def mentions(names, text, **options):
         (["서울", "바"], "서울에서 밥", ["서울"]),
         (["राम"], "रामायण राम", ["राम"]),
         (["Apple"], "apple APPLE", []),
+        (["a_b", "c d", "__e__"], "a b a_b c_d e __e__", ["a b", "a_b", "c_d", "__e__"]),
     ],
 )
 def test_longest_match_on_word_boundaries(names, text, expected):

@@ -6,6 +6,7 @@
 __all__ = ['extraction_box']
 
 # %% ../../nbs/api/widgets/extracting.ipynb #c6850bdd
+import re
 import warnings
 from typing import Any
 
@@ -16,14 +17,13 @@ from ..data.markup import SENTENCE, html_table, marked
 from ..errors import CetaError, CetaWarning
 from ..model import Model
 from ..plots.style import require_model
-from ..text.documents import read_sentences
 from .parts import Panel, button, problem, reporting
 
 # %% ../../nbs/api/widgets/extracting.ipynb #d969e076
 def _triples_html(triples: pd.DataFrame, texts: dict[str, str]) -> str:
-    starts, sentences = [sentence.start for sentence in read_sentences(texts)], []
+    [text], sentences = (re.sub("[\r\n]", " ", text) for text in texts.values()), []
     for triple in triples.itertuples():
-        at = max(start for start in starts if start <= triple.head_start)
+        at = text.rindex(triple.sentence, 0, triple.head_start + len(triple.sentence))
         head = triple.head_start - at, triple.head_end - at
         sentences.append(
             marked(triple.sentence, head, (triple.tail_start - at, triple.tail_end - at))

@@ -19,7 +19,7 @@ import pandas as pd
 from ..data.corpus import Corpus, CorpusBuilder, Span
 from ..errors import CetaError, CetaWarning
 from ..text.documents import Sentence, Texts, check_pairs, read_sentences
-from ..text.mentions import Finder, TypeMatcher, finder, match_type
+from ..text.mentions import Finder, TypeMatcher, finder, listed_names, match_type
 
 if TYPE_CHECKING:
     from ceta_nb.model import Model
@@ -139,11 +139,12 @@ def extract_tables(
         )
     if entities is None and model.types and not match_type("MISC", model.types):
         types = {"MISC": None, **(types or {})}  # mostly adjectives, such as "French"
-    sentences, retype = read_sentences(texts), TypeMatcher(model.types, types or {})
+    names = listed_names(entities, aliases, ignore_case)
+    sentences, retype = read_sentences(texts, names), TypeMatcher(model.types, types or {})
     batches = (
         _triples(model, retype(corpus), pairs, threshold)
         for corpus, pairs in _pairs(
-            sentences, finder(entities, aliases, ignore_case, device), retype.skipped
+            sentences, finder(names or entities, aliases, ignore_case, device), retype.skipped
         )
     )
     if merge:

@@ -1,0 +1,347 @@
+"""Knowledge bases as people really have them. Every name and sentence here is model-written."""
+
+import gzip
+import json
+import logging
+import re
+import socket
+import string
+import urllib.request
+from urllib.parse import quote
+
+import pandas as pd
+import pytest
+import rdflib
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ceta_nb as ceta
+from ceta_nb import CetaError, CetaWarning
+from ceta_nb.cli.app import main
+from ceta_nb.text.facts import read_entities
+
+pytestmark = pytest.mark.filterwarnings("error::ceta_nb.errors.CetaWarning")
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
+FACTS = [("Ada Quill", "founded", "Norvane"), ("Norvane", "basedIn", "Port Velmora")]
+TEXT = "Ada Quill founded Norvane. Norvane is based in Port Velmora."
+EX, LABEL = "http://example.org/", "<http://www.w3.org/2000/01/rdf-schema#label>"
+PREFIXES = f"""@prefix : <{EX}> . @prefix rdfs: <{rdflib.RDFS}> . @prefix owl: <{rdflib.OWL}> .
+@prefix skos: <{rdflib.SKOS}> . @prefix xsd: <{rdflib.XSD}> .
+"""
+N_TRIPLES = f"""# a comment
+<{EX}resource/Ada_Quill> <{EX}terms#founded> <{EX}Norvane> .
+<{EX}Norvane> <{EX}basedIn> <{EX}Q7> .
+<{EX}Q7> {LABEL} "Velmorhafen"@de .
+<{EX}Q7> {LABEL} "Port Velmora"@en-GB .
+"""
+TURTLE = f"""{PREFIXES}
+:Ada_Quill :founded [ skos:prefLabel "Norvane" ; :p2 :Q7 ] ; rdfs:comment "A founder." .
+:p2 a owl:ObjectProperty ; rdfs:label "basedIn" ; rdfs:range :Place .
+:Q7 rdfs:label "Velmorhafen"@de, "Port Velmora"@en ; owl:sameAs :Q8 ; skos:altLabel "the Port" .
+"""
+WIKIDATA = f"""PREFIX wd: <http://www.wikidata.org/entity/> PREFIX rdfs: <{rdflib.RDFS}>
+PREFIX wdt: <http://www.wikidata.org/prop/direct/> PREFIX p: <http://www.wikidata.org/prop/>
+wd:Q1 rdfs:label "Ada Quill"@mul ; wdt:P1 wd:Q2 ; p:P1 wd:statement-1 .
+wd:Q2 rdfs:label "Norvane"@en ; wdt:P2 wd:Q3 . wd:Q3 rdfs:label "Port Velmora"@en .
+wd:P1 rdfs:label "founded"@en . wd:P2 rdfs:label "basedIn"@en .
+"""
+QUERY = f"""firm,firmLabel,seat,seatLabel
+{EX}Q2,Norvane,{EX}Q7,Port Velmora
+{EX}Q2,Norvane,{EX}Q7,Port Velmora
+"""
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(content, name="kb.txt"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return write
+
+
+def facts(kb, **options):
+    return list(ceta.read_facts(kb, **options).itertuples(index=False, name=None))
+
+
+def positives(texts, kb, **options):
+    rows = ceta.label_distantly(texts, kb, negative_ratio=0, **options).to_frame()
+    return list(rows[["head", "label", "tail"]].itertuples(index=False, name=None))
+
+
+def table(form, top=""):
+    return top + "".join(form.format(*(n.replace(" ", "_") for n in f)) + "\n" for f in FACTS)
+
+
+FILES = {
+    "tabs.txt": table("{}\t{}\t{}"),
+    "spaces.txt": table("{} {} {}"),
+    "bars.txt": table("{}|{}|{}"),
+    "quoted.csv": table('"{}", "{}", "{}"'),
+    "counted.txt": table("{};{};{};", "2\n# exported by us, today, again\n\n"),
+    "yago.tsv": table("<{}>\t<{}>\t<{}>\t."),
+    "yago.ttl": table("<{}>\t<{}>\t<{}> .", f"@base <{EX}resource/> .\n"),
+    "relative.nt": table("<{}> <{}> <{}> ."),
+    "prefixed.tsv": table("dbr:{}\tdbo:{}\tdbr:{}"),
+    "header.tsv": table("{}\t{}\t{}", "head\trelation\ttail\n"),
+    "edges.csv": table("{0},{2},{1},1", "Source,Target,Type,Weight\n"),
+    "iris.csv": table(f"{EX}{{}},{EX}{{}},{EX}{{}}", "s,p,o\n"),
+    "query.csv": table("Q1,{},P1,{},Q2,{}", "item,itemLabel,prop,propLabel,value,valueLabel\n"),
+    "query.tsv": table(
+        '"{}"@en\t"{}"@en\t"{}"@en', "?subjectLabel\t?propertyLabel\t?objectLabel\n"
+    ),
+    "lists.json": json.dumps(FACTS),
+    "kb.nt": N_TRIPLES,
+    "n-triples.txt": N_TRIPLES,
+    "joined.nt": "\ufeff" + N_TRIPLES.replace("\n", "\r\n\ufeff", 2),
+    "kb.nt.gz": gzip.compress(N_TRIPLES.encode()),
+    "kb.ttl": TURTLE,
+    "turtle.txt": "\ufeff" + TURTLE.replace("\n", "\r\n"),
+    "wikidata.ttl": WIKIDATA,
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_form_gives_the_same_facts_labels_and_entities(file, name):
+    path = file(FILES[name], name)
+    assert sorted(facts(path)) == positives(TEXT, path) == FACTS
+    assert set(read_entities(path)) == {"Ada Quill", "Norvane", "Port Velmora"}
+    assert facts(ceta.read_facts(path)) == facts(path)
+
+
+def test_a_frame_or_a_workbook_needs_no_header(tmp_path):
+    pd.DataFrame(FACTS).to_excel(tmp_path / "kb.xlsx", header=False, index=False)
+    assert facts(pd.DataFrame(FACTS)) == facts(tmp_path / "kb.xlsx") == FACTS
+
+
+def test_a_relation_that_is_spelt_like_a_header_hides_no_row(file):
+    rows = [("Dawn", "label", "Orr Records"), ("Ada", "name", "Quill"), ("Dusk", "label", "Tessel")]
+    assert facts(file("".join(f"{h}\t{r}\t{t}\n" for h, r, t in rows))) == rows
+
+
+@pytest.mark.parametrize(
+    ("cell", "name"),
+    [
+        ("1._FC_Velmora", "1. FC Velmora"),
+        ("Zo%C3%AB_Orr", "Zoë Orr"),
+        ("100%_Oak", "100% Oak"),
+        ("<Zo\\u00eb_Orr>", "Zoë Orr"),
+        ("http://dbpedia.org/resource/Up/Down", "Up/Down"),
+        ("https://norvane.example/", "https://norvane.example/"),
+        ("1950-03-04T00:00:00Z", "1950-03-04"),
+        ("__init__", "__init__"),
+        ('"Odd Al" Orr', '"Odd Al" Orr'),
+        ("Orr: The Years", "Orr: The Years"),
+    ],
+)
+def test_names_are_spelt_as_a_text_spells_them(file, cell, name):
+    assert facts(file(f"Ada\tknows\t{cell}\n")) == [("Ada", "knows", name)]
+
+
+def test_a_text_may_leave_out_a_bracket_spell_a_date_or_keep_the_underscores():
+    kb = [("Ada_Quill", "in", "Velmora_(city)"), ("Ada_Quill", "born", "1950-03-04")]
+    texts = ["Ada_Quill is in Velmora.", "Ada Quill, of Velmora (city), came on 4 March 1950."]
+    tails = [tail for _, _, tail in positives(texts, kb)]
+    assert tails == ["Velmora", "Velmora (city)", "4 March 1950"]
+    other = [*kb[:1], ("Ada Quill", "sang", "Velmora")]
+    with pytest.warns(CetaWarning, match="a fact of: in"):
+        assert positives(texts[0], other) == [("Ada_Quill", "sang", "Velmora")]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"head": "firmLabel", "tail": "seatLabel"},
+        {"head": "firm", "tail": "seat"},
+        {"head": "firmLabel", "relation": "seat", "tail": "seatLabel"},
+    ],
+)
+def test_a_querys_relation_is_named_after_its_tail(file, columns):
+    path = file(QUERY, "query.csv")
+    assert facts(path, columns=columns) == [("Norvane", "seat", "Port Velmora")]
+    assert facts(path, columns=columns, relation="basedIn") == FACTS[1:]
+    assert list(read_entities(path)) == ["Norvane", "Port Velmora"]
+    with pytest.warns(CetaWarning, match="left out 1 rows that have no tail"):
+        assert len(facts(file(f"{QUERY}{EX}Q3,Tessel,,\n"), columns=columns)) == 1
+
+
+def test_a_column_of_types_called_label_is_no_name(file):
+    path = file("head,head_label,relation,tail\nP53,GENE,binds,CD4\n1984,WORK,by,Orr\n")
+    assert facts(path) == [("P53", "binds", "CD4"), ("1984", "by", "Orr")]
+
+
+def test_columns_go_by_name_or_by_number(file):
+    named = file(table("{2},0.9,{1},{0}", "where,score,how,who\n"))
+    assert facts(named, columns={"head": "who", "relation": "how", "tail": "where"}) == FACTS
+    bare = file(table("{2}\t0.9\t{1}\t{0}"))
+    assert facts(bare, columns={"head": 4, "relation": "3", "tail": 1}) == FACTS
+    assert facts(file("Ada,Orr\n"), columns={"head": 1, "tail": 2}, relation="r") == [
+        ("Ada", "r", "Orr")
+    ]
+
+
+def test_a_header_of_unknown_words_is_pointed_out(file):
+    with pytest.warns(CetaWarning, match="without a header.*'drug'"):
+        facts(file("drug,effect,disease\nNorvanib,treats,gout\nOakin,treats,mumps\n"))
+
+
+def test_rdf_gives_types_aliases_values_and_the_wanted_language(file, caplog):
+    more = ':Q7 a owl:Thing, :Place . :Q7 :founded "long ago"^^xsd:date ; :motto "Vor"@de .'
+    path = file(TURTLE + more, "kb.ttl")
+    frame = ceta.read_facts(path).set_index("head")
+    assert frame.loc["Port Velmora"].tolist()[:3] == ["founded", "long ago", "Place"]
+    assert len(frame) == 3 and not caplog.records and not logging.getLogger("rdflib.term").filters
+    assert ("Velmorhafen", "motto", "Vor") in [fact[:3] for fact in facts(path, language="de")]
+    found = positives("Ada Quill founded Norvane in the Port.", path)
+    assert ("Norvane", "basedIn", "the Port") in found
+    with pytest.warns(CetaWarning, match="no labels in 'fr'"):
+        facts(path, language="fr")
+    assert facts(file(f'{PREFIXES}:A :motto "Vor"@de .')) == [("A", "motto", "Vor")]
+
+
+def test_facts_about_a_node_without_a_name_are_counted(file):
+    with pytest.warns(CetaWarning, match="left out 2 facts about blank nodes"):
+        assert len(facts(file(f"{TURTLE}:Ada_Quill :held [ :office :Mayor ] ."))) == 2
+
+
+def test_rdf_is_read_without_opening_anything_else(file, monkeypatch):
+    for owner, name in ((socket, "socket"), (socket, "getaddrinfo"), (urllib.request, "urlopen")):
+        monkeypatch.setattr(owner, name, lambda *given, **more: pytest.fail("it fetched"))
+    other = file(f"{PREFIXES}:Ben :left :Orr .", "other.ttl").as_uri()
+    imports = f"@base <{other}> . <> owl:imports <{other}>, <{EX}more> ; rdfs:seeAlso <{other}> ."
+    assert sorted(facts(file(TURTLE + imports, "kb.ttl"))) == FACTS
+    for name in ("kb.jsonld", "kb.json", "context.ttl"):
+        with pytest.raises(CetaError, match=name):
+            facts(file(json.dumps({"@context": other, "@id": "a"}), name))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "message"),
+    [
+        ("kb.csv", QUERY, {}, "--column head=firmLabel --column tail=seatLabel"),
+        ("kb.csv", "person,relation,firm\nAda,founded,Orr\n", {}, "no column 'head'"),
+        ("kb.csv", "a,b,c\nAda,founded,Orr\n", {"head": "a", "tail": "c"}, "no column 'relation'"),
+        ("kb.csv", QUERY, {"head": "frim", "tail": "seat"}, "no column 'frim'"),
+        ("kb.csv", QUERY, {"firm": "head"}, "other way round"),
+        ("kb.csv", QUERY, {"haed": "firm"}, "Did you mean 'head'"),
+        ("kb.txt", table("{}\t{}\t{}"), {"head": 0, "tail": 2}, "from 1"),
+        ("kb.txt", table("{}\t{}\t{}"), {"head": 9, "relation": 2, "tail": 3}, "head is blank"),
+        ("kb.txt", table("{0}\t{2}\t{1}"), {}, "--column relation=3"),
+        ("kb.txt", table("{1}\t{0}\t{2}"), {}, "--column relation=1"),
+        ("kb.txt", "".join(f"a{i} b{i} r\n" for i in range(9)), {}, "--column relation=3"),
+        ("kb.txt", table("{}\t{}\t{}\t0.9"), {}, "by name or by number"),
+        ("kb.csv", table("{},{},{}") + "Orr,in,Paris, Texas\n", {}, "line 3: expected a head"),
+        ("kb.txt", table("{}\t{}\t{}") + "Orr\t\tTessel\n", {}, "line 3: the relation is blank"),
+        ("kb.nt", N_TRIPLES + f"<{EX}a> <{EX}b> .\n", {}, "line 6: not valid"),
+        ("kb.nt", N_TRIPLES[:-12], {}, "not valid N-Triples or Turtle"),
+        ("kb.ttl", ":a :b :c .", {}, 'line 1: .*Prefix ":" not bound'),
+        ("kb.ttl", PREFIXES + ":a :b " + "[ :b " * 5000, {}, "nested too deeply"),
+        ("kb.ttl", PREFIXES, {}, "holds no fact"),
+        ("kb.ttl", TURTLE, {"head": "a"}, "has no columns"),
+        ("kb.owl", "<rdf:RDF/>", {}, "only Turtle and N-Triples"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_what_cannot_be_read_is_named(file, name, content, options, message):
+    with pytest.raises(CetaError, match=message):
+        facts(file(content, name), columns=options)
+
+
+def test_only_turtle_has_a_limit_of_size(file, monkeypatch):
+    monkeypatch.setattr("ceta_nb.text.rdf.MAX_TURTLE", 100)
+    assert facts(file(N_TRIPLES, "kb.ttl")) == FACTS
+    with pytest.raises(CetaError, match="limit of 100 characters"):
+        facts(file(TURTLE, "kb.ttl"))
+
+
+words = st.text(string.ascii_letters + "0123456789éß青😀.,'()&!-", min_size=1, max_size=6)
+names = st.lists(words, min_size=1, max_size=3).map(lambda parts: "N" + " ".join(parts))
+triples = st.lists(st.tuples(names, st.sampled_from(["near", "partOf"]), names), min_size=1)
+
+
+@seeded
+@given(triples, st.sampled_from(["nt", "turtle"]), st.booleans())
+def test_facts_that_rdflib_wrote_are_read_back(tmp_path_factory, rows, form, labelled):
+    graph, numbers = rdflib.Graph(), {}
+
+    def node(name):
+        if not labelled:
+            return rdflib.URIRef(EX + quote(name.replace(" ", "_")))
+        iri = rdflib.URIRef(f"{EX}Q{numbers.setdefault(name, len(numbers))}")
+        graph.add((iri, rdflib.RDFS.label, rdflib.Literal(name, "en")))
+        return iri
+
+    for head, relation, tail in rows:
+        graph.add((node(head), rdflib.URIRef(EX + relation), node(tail)))
+    path = tmp_path_factory.getbasetemp() / "written"
+    graph.serialize(path, form, encoding="utf-8")
+    assert sorted(facts(path)) == sorted(set(rows))
+
+
+@pytest.mark.filterwarnings("ignore:.*read without a header")
+@seeded
+@given(triples, st.sampled_from("\t,;|"), st.sampled_from(" _"))
+def test_headerless_facts_that_pandas_wrote_are_read_back(tmp_path_factory, rows, separator, space):
+    path = tmp_path_factory.getbasetemp() / "written"
+    frame = pd.DataFrame(rows).map(lambda cell: cell.replace(" ", space))
+    frame.to_csv(path, sep=separator, header=False, index=False)
+    assert sorted(facts(path)) == sorted(set(rows))
+
+
+@pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
+@settings(seeded, max_examples=300)
+@given(st.sampled_from([n for n in FILES if "gz" not in n]), st.data())
+def test_a_damaged_file_gives_facts_or_a_message(tmp_path_factory, name, data):
+    content, path = FILES[name], tmp_path_factory.getbasetemp() / name
+    at, cut = data.draw(st.integers(0, len(content))), data.draw(st.integers(0, 9))
+    patch = data.draw(st.text('<>"\\_:@^.;,[]()#% \t\nuD80', max_size=4))
+    path.write_text(content[:at] + patch + content[at + cut :], "utf-8")
+    try:
+        assert all(cell.strip() for fact in facts(path) for cell in fact[:3])
+    except CetaError as error:
+        assert name in str(error)
+
+
+@pytest.mark.parametrize(
+    "top",
+    ["", "Name\n", "NAMES:\n", "Entity name\n----\n", "Our list\n\nentities\n", "Companies\n",
+     "# ours\n", "People to find:\n", "\ufeffname\nVelmora\n\ufeffname\n"],
+)  # fmt: skip
+def test_the_heading_of_a_file_of_names_is_no_name(file, top):
+    path = file(f"{top}Velmora\nQuill, Ada\nAda Mae Orr\n", "names.txt")
+    assert list(read_entities(path)) == ["Velmora", "Quill, Ada", "Ada Mae Orr"]
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_text_file_of_names_and_types_is_a_table(file, separator):
+    path = file("Name,Type\nVelmora,LOC\n".replace(",", separator), "names.txt")
+    assert read_entities(path) == {"Velmora": "LOC"}
+
+
+def test_labelling_warns_when_it_finds_few_facts():
+    unmet = [(f"Q{number}", "founded", "Norvane") for number in range(9)]
+    assert positives(TEXT, FACTS + unmet[:8]) == FACTS
+    counts = "Found 2 of the 11 facts and 3 of the 12 names in 2 sentences"
+    with pytest.warns(CetaWarning, match=f"{counts}.*'Q0', 'Q1', 'Q2'.*identifiers"):
+        positives(TEXT, FACTS + unmet)
+
+
+def test_the_commands_take_the_columns_and_report_what_was_found(file, capsys, demo_model):
+    kb = file(QUERY.replace("Port Velmora", "1. FC Velmora"), "query.csv")
+    text = file("Norvane is based at 1. FC Velmora now.", "text.txt")
+    demo_model.save(kb.parent / "model")
+    named = ["--column", "head=firm", "--column", "tail=seat"]
+    for words in (
+        ["label", text, kb, "-o", kb.parent / "rows.csv", "--relation", "at", *named],
+        ["extract", kb.parent / "model", text, "--entities", kb, "--threshold", "0", *named],
+    ):
+        with pytest.raises(SystemExit, match="0"), pytest.MonkeyPatch.context() as patch:
+            patch.setattr("warnings.warn", lambda *given, **more: None)  # of the missing types
+            main([*map(str, words)])
+    printed = capsys.readouterr().out
+    assert "Found 1 of the 1 facts and 2 of the 2 names" in printed
+    assert re.search(r"^at +1$", printed, re.MULTILINE)
+    assert {json.loads(printed.splitlines()[-1])[role] for role in ("head", "tail")} == {
+        "Norvane",
+        "1. FC Velmora",
+    }
