@@ -1,8 +1,8 @@
 """CPU time and peak memory of `ceta.read`, on synthetic files of 100,000 and 1,000,000 rows.
 
 Each file is read in a new process, whose time and memory include starting Python. Sentences have 36
-words. Every row has a sentence of its own, the worst case for memory, except in the CoType file,
-where a sentence has three entities and so six rows. Needs Linux or macOS.
+words. Every row has a sentence of its own, the worst case for memory, except in the CoType file and
+the annotated formats, where a sentence has three entities and so six rows. Needs Linux or macOS.
 """
 
 import argparse
@@ -13,7 +13,10 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+
+from benchmarks import annotated_files
 
 READ = """
 import resource, sys, time
@@ -78,12 +81,30 @@ def write_parquet(path: Path, rows: int) -> None:
     subprocess.run([sys.executable, "-c", save, path.with_suffix(".csv"), path], check=True)
 
 
+def write_masked(path: Path, rows: int) -> None:
+    with path.open("w") as file:
+        for tokens, label in sentences(rows):
+            tokens[3], tokens[12] = "@CHEMICAL$", "@GENE$"
+            print(" ".join(tokens), label, sep="\t", file=file)
+
+
+def write_annotated(kind: str, path: Path, rows: int) -> None:
+    entities = [(3, 4, "PERSON"), (12, 13, "ORGANIZATION"), (20, 21, "LOCATION")]
+    documents = (
+        annotated_files.Document(tokens, entities, [(0, 1, "founded"), (1, 2, "based_in")])
+        for tokens, _ in sentences(rows // 6)
+    )
+    annotated_files.write(kind, documents, path)
+
+
 WRITERS: dict[str, Callable[[Path, int], None]] = {
     "opennre": write_opennre,
     "tacred": write_tacred,
     "cotype": write_cotype,
     "csv": write_csv,
     "parquet": write_parquet,
+    "masked": write_masked,
+    **{kind: partial(write_annotated, kind) for kind in annotated_files.KINDS},
 }
 
 
@@ -92,17 +113,17 @@ def main() -> None:
     parser.add_argument("--formats", nargs="+", choices=WRITERS, default=list(WRITERS))
     parser.add_argument("--rows", nargs="+", type=int, default=[100_000, 1_000_000])
     options = parser.parse_args()
-    print(f"{'format':8} {'rows':>10} {'file MB':>8} {'CPU s':>6} {'peak MB':>8}")
+    print(f"{'format':12} {'rows':>10} {'file MB':>8} {'CPU s':>6} {'peak MB':>8}")
     for name in options.formats:
         for rows in options.rows:
             with tempfile.TemporaryDirectory() as folder:
                 path = Path(folder, f"rows.{name}")
                 WRITERS[name](path, rows)
                 output = subprocess.check_output([sys.executable, "-c", READ, path])
-                size = path.stat().st_size / 1e6
+                size = sum(file.stat().st_size for file in [path, *path.glob("*")]) / 1e6
             found, seconds, peak = map(float, output.split())
             peak *= 1e-6 if sys.platform == "darwin" else 1024e-6
-            print(f"{name:8} {found:10,.0f} {size:8.0f} {seconds:6.1f} {peak:8.0f}", flush=True)
+            print(f"{name:12} {found:10,.0f} {size:8.0f} {seconds:6.1f} {peak:8.0f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from safetensors import SafetensorError
 from . import __version__
 from .config.settings import Count, checked
 from .data.corpus import Corpus
-from .data.labels import in_terms_of, require_corpus
+from .data.labels import in_terms_of, negative_to_score, require_corpus
 from .data.markup import as_text, html_table
 from .errors import CetaError, CetaWarning, explained
 from .evaluation.metrics import Floats, Scores, score
@@ -120,11 +120,17 @@ class Model:
         """For a feature model, each label's most telling: `label`, `kind`, `feature`, `weight`."""
         return top_features(self.scorer, self.label_counts, checked("count", count, Count))
 
-    def evaluate(self, corpus: Corpus) -> Scores:
-        """Micro precision, recall and F1 on a labelled corpus, without the negative label."""
-        corpus = in_terms_of(corpus, self.labels, self.negative, "corpus to score")
+    def evaluate(self, corpus: Corpus, *, negative: str | None = "auto") -> Scores:
+        """Micro precision, recall and F1 on a labelled corpus, without the negative label.
+
+        That is the corpus's if the model has such a label, and otherwise the model's own. To leave
+        out another, name it as `negative`. With `None`, every label counts.
+        """
+        given = require_corpus(corpus, "corpus to score")
+        negative = negative_to_score(given, self.labels, self.negative, negative)
+        corpus = in_terms_of(given, self.labels, self.negative or negative, "corpus to score")
         predicted = self.scorer.head.decide(self._log_probabilities(corpus))
-        scores = score(corpus.label_ids, predicted, self.labels, self.negative, corpus.sentence_ids)
+        scores = score(corpus.label_ids, predicted, self.labels, negative, corpus.sentence_ids)
         return replace(scores, synthetic=corpus.synthetic)
 
     def adapt(self, corpus: Corpus, how: str = "learned") -> "Model":

@@ -2,9 +2,11 @@
 
 from functools import partial
 
+import pytest
 import torch
 
 import ceta_nb as ceta
+from ceta_nb.cli.app import main
 from ceta_nb.data.corpus import CorpusBuilder, Span
 from ceta_nb.methods.job import Job
 from ceta_nb.methods.recipes import resolve
@@ -21,6 +23,14 @@ VARIANTS = {
     "bert-bilstm": {"encoder": "bert-bilstm"},
 }
 RECURRENT = {name: {"encoder": name} for name in ("bilstm2", "bigru", "pa-lstm")}
+
+
+def command(capsys, *words):
+    """The exit code of `ceta` with these arguments, and all that it printed."""
+    with pytest.raises(SystemExit) as stop:
+        main([str(word) for word in words])
+    printed = capsys.readouterr()
+    return stop.value.code, printed.out + printed.err
 
 
 def corpus_of(*rows, negative="auto"):

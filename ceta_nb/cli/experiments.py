@@ -13,7 +13,16 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option
 
 import ceta_nb as ceta
-from .options import Columns, Negative, Preset, Quiet, Strict, parse_settings, reading
+from ceta_nb.cli.options import (
+    Columns,
+    Negative,
+    Preset,
+    Quiet,
+    SkipBad,
+    Strict,
+    parse_settings,
+    reading,
+)
 from ..errors import CetaError
 
 # %% ../../nbs/api/cli/experiments.ipynb #29598ff6
@@ -68,6 +77,7 @@ def compare(
     columns: Columns = None,
     negative: Negative = "auto",
     strict: Strict = False,
+    skip_bad: SkipBad = False,
     quiet: Quiet = False,
 ) -> None:
     """Compare methods and encoders over seeds. Any preset value is a flag too: --epochs 3."""
@@ -84,7 +94,7 @@ def compare(
         check_figure_path(plot)
     chosen_seeds: Any = _items([seeds]) if "," in seeds else seeds
     comparison = ceta.compare(
-        _open(data, noise, noise_kind, reading(None, columns, negative, strict)),
+        _open(data, noise, noise_kind, reading(None, columns, negative, strict, skip_bad)),
         ("ce", "ceta") if method is None else _items(method),
         None if encoder is None else _items(encoder),
         chosen_seeds,

@@ -24,6 +24,7 @@ from ceta_nb.cli.options import (
     Negative,
     Preset,
     Quiet,
+    SkipBad,
     Split,
     Strict,
     check_output,
@@ -69,6 +70,7 @@ def train(
     columns: Columns = None,
     negative: Negative = "auto",
     strict: Strict = False,
+    skip_bad: SkipBad = False,
     quiet: Quiet = False,
     checkpoint: Annotated[
         Path | None, Option(help="A folder to save progress in. The same command resumes from it.")
@@ -81,7 +83,7 @@ def train(
     from ceta_nb.system.processes import by_first, join_processes, process_index
 
     settings: dict[str, Any] = parse_settings(context.args)
-    options = reading(format, columns, negative, strict)
+    options = reading(format, columns, negative, strict, skip_bad)
     saving: dict[str, Any] = {"checkpoint": checkpoint}
     saving |= {name: settings.pop(name) for name in ["checkpoint_steps"] if name in settings}
     join_processes(choose_device(resolve(preset, method, encoder, settings).training.device))
@@ -135,11 +137,12 @@ def evaluate(
     columns: Columns = None,
     negative: Negative = "auto",
     strict: Strict = False,
+    skip_bad: SkipBad = False,
     device: Device = "auto",
 ) -> None:
     """Score a model on labelled rows, overall and by relation."""
-    corpus = open_split(data, split, reading(format, columns, negative, strict))
-    scores = ceta.load(model, device).evaluate(corpus)
+    corpus = open_split(data, split, reading(format, columns, negative, strict, skip_bad))
+    scores = ceta.load(model, device).evaluate(corpus, negative=negative or None)
     if as_json:
         print(json.dumps(vars(scores) | {"per_relation": scores.per_relation.to_dict("index")}))
     else:
@@ -166,6 +169,7 @@ def predict(
     columns: Columns = None,
     negative: Negative = "auto",
     strict: Strict = False,
+    skip_bad: SkipBad = False,
     device: Device = "auto",
     precision: Annotated[str, Option(help="bf16 or auto is faster, and less exact.")] = "fp32",
 ) -> None:
@@ -174,7 +178,7 @@ def predict(
 
     if output is not None:
         check_output(output, *files_of(data))
-    corpus = open_split(data, split, reading(format, columns, negative, strict))
+    corpus = open_split(data, split, reading(format, columns, negative, strict, skip_bad))
     chances = ceta.load(model, device, precision).predict_proba(corpus)
     table = corpus.to_frame().assign(
         prediction=chances.idxmax(axis=1), confidence=chances.max(axis=1)

@@ -16,17 +16,23 @@ from ceta_nb.cli.options import (
     Columns,
     Data,
     Device,
+    Doccano,
     Format,
+    LabelStudio,
     ModelFolder,
     Negative,
     Quiet,
+    SkipBad,
     Split,
     Strict,
+    check_apart,
     check_output,
     files_of,
     open_split,
     parse_settings,
     reading,
+    review_files,
+    write_tasks,
 )
 from ..errors import CetaError
 
@@ -34,10 +40,15 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # %% ../../nbs/api/cli/noise.ipynb #5d75f51e
-def _check_outputs(paths: list[Path], *sources: str | None) -> None:
+def _check_outputs(tables: list[Path], tasks: dict[str, Path], *sources: str | None) -> None:
+    from ceta_nb.data.formats.annotated.exporting import review_paths
+
     inputs, taken = [file for source in sources if source for file in files_of(source)], set()
-    for path in paths:
-        check_output(path, *inputs)
+    for path in tables:
+        check_output(path)
+    others = [path for tool, named in tasks.items() for path in review_paths(named, tool)]
+    for path in (*tables, *others):
+        check_apart(path, *inputs)
         if (place := path.expanduser().resolve()) in taken:
             raise CetaError(f"{path} is named twice, and would be overwritten. Name a new file.")
         taken.add(place)
@@ -73,20 +84,26 @@ def audit(
     relabel: Annotated[
         Path | None, Option(help="Write the corpus with its flagged rows relabelled here.")
     ] = None,
+    label_studio: LabelStudio = None,
+    doccano: Doccano = None,
     threshold: Annotated[float, Option(help="Flag the rows that score above this.")] = 0.5,
     split: Split = "train",
     format: Format = None,
     columns: Columns = None,
     negative: Negative = "auto",
     strict: Strict = False,
+    skip_bad: SkipBad = False,
     quiet: Quiet = False,
 ) -> None:
     """Rank suspect labels. Without --model, takes --folds and the settings of `ceta train`."""
     from ceta_nb.data.formats.writing import write_table
 
     settings: dict[str, Any] = parse_settings(context.args)
-    options = reading(format, columns, negative, strict)
-    _check_outputs([path for path in (output, drop, relabel) if path], data, settings.get("dev"))
+    options = reading(format, columns, negative, strict, skip_bad)
+    tasks = review_files(label_studio, doccano)
+    _check_outputs(
+        [path for path in (output, drop, relabel) if path], tasks, data, settings.get("dev")
+    )
     judge = None if model is None else ceta.load(model, settings.pop("device", "auto"))
     if "dev" in settings:
         settings["dev"] = open_split(settings["dev"], "dev", options)
@@ -104,6 +121,7 @@ def audit(
             fixed = ceta.fix_labels(corpus, issues, how)
             fixed.save(path)
             print(f"Wrote {len(fixed):,} rows to {path}")
+    write_tasks(corpus, issues[issues["flagged"]], tasks)
 
 # %% ../../nbs/api/cli/noise.ipynb #d02c5268
 def adapt(
@@ -121,13 +139,14 @@ def adapt(
     columns: Columns = None,
     negative: Negative = "auto",
     strict: Strict = False,
+    skip_bad: SkipBad = False,
     device: Device = "auto",
 ) -> None:
     """Correct a model for the label frequencies of DATA, a random sample with clean labels."""
     from ceta_nb.model import check_model_path
 
     check_model_path(output)
-    corpus = open_split(data, split, reading(format, columns, negative, strict))
+    corpus = open_split(data, split, reading(format, columns, negative, strict, skip_bad))
     adapted = ceta.load(model, device).adapt(corpus, how)
     adapted.save(output)
     print(f"Adapted to {len(corpus):,} rows by {adapted.settings['adaptation']}. Saved in {output}")

@@ -21,6 +21,7 @@ from ceta_nb.cli.options import (
     ModelFolder,
     Negative,
     Quiet,
+    SkipBad,
     Strict,
     check_output,
     files_of,
@@ -81,13 +82,14 @@ def inspect(
     columns: Columns = None,
     negative: Negative = "auto",
     strict: Strict = False,
+    skip_bad: SkipBad = False,
 ) -> None:
     """Show labels, lengths, duplicates, conflicts, leakage and label shift."""
     from ceta_nb.data.formats.writing import write_table
 
     if output is not None:
         check_output(output, *(path for source in data for path in files_of(source)))
-    options, splits = reading(format, columns, negative, strict), {}
+    options, splits = reading(format, columns, negative, strict, skip_bad), {}
     for source in data:
         for name, corpus in open_splits(source, Path(source).name, options).items():
             splits[f"{name} ({source})" if name in splits else name] = corpus

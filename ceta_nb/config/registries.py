@@ -86,8 +86,13 @@ OUTPUTS = Registry("outputs", "", {
 
 # %% ../../nbs/api/config/registries.ipynb #7e145959
 FORMATS = Registry("formats", "data.formats.", {
+    "brat": "annotated.brat:BRAT",
     "cotype": "names:COTYPE", "arnor": "names:COTYPE", "casrel": "names:CASREL",
     "tacred": "offsets:TACRED", "fewrel": "offsets:FEWREL", "opennre": "offsets:OPENNRE",
     "sent": "offsets:SENT", "riedel": "plain:RIEDEL", "semeval": "plain:SEMEVAL",
-    "table": "tabular:TABLE",
+    "duie": "names:DUIE", "docred": "annotated.tokens:DOCRED", "dygie": "annotated.tokens:DYGIE",
+    "label-studio": "annotated.label_studio:LABEL_STUDIO", "ubiai": "annotated.prodigy:UBIAI",
+    "spert": "annotated.tokens:SPERT", "prodigy": "annotated.prodigy:PRODIGY",
+    "doccano": "annotated.doccano:DOCCANO", "pubtator": "annotated.pubtator:PUBTATOR",
+    "bioc": "annotated.bioc:BIOC", "masked": "tabular:MASKED", "table": "tabular:TABLE",
 })  # fmt: skip

@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from .corpus import Corpus
-from .labels import require_corpus
+from .labels import require_corpus, reviewed_rows
 from ..errors import CetaError, CetaWarning, explained
 from ..system.files import check_writable
 
@@ -150,9 +150,7 @@ def apply_review(corpus: Corpus, path: str | Path) -> Corpus:
         warnings.warn(message, CetaWarning, stacklevel=2)
     labels, rows = review.given.copy(), list(review.labels)
     labels[rows] = list(review.labels.values())
-    reviewed = np.isin(np.arange(len(corpus)), rows)
-    if "reviewed" in corpus.extra:  # by an earlier round
-        reviewed |= corpus.extra["reviewed"].astype(str).str.lower().eq("true").to_numpy()
+    reviewed = np.isin(np.arange(len(corpus)), rows) | reviewed_rows(corpus)  # by any round
     return replace(corpus.with_labels(labels), extra=corpus.extra.assign(reviewed=reviewed))
 
 # %% ../../nbs/api/data/review.ipynb #b582bcda

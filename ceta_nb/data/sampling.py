@@ -14,6 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .corpus import Corpus, Ints
+from .labels import reviewed_rows
 
 # %% ../../nbs/api/data/sampling.ipynb #599151b6
 def first_of_each(groups: Ints, order: NDArray[Any], count: int) -> Ints:
@@ -22,16 +23,26 @@ def first_of_each(groups: Ints, order: NDArray[Any], count: int) -> Ints:
     place = np.arange(len(groups)) - np.searchsorted(groups[ranked], groups[ranked])
     return np.sort(ranked[place < count])
 
-# %% ../../nbs/api/data/sampling.ipynb #21e7754c
-def commonest_label_rows(corpus: Corpus) -> Ints:
-    """The rows left when each mention pair keeps one label. A relation beats the negative label."""
+# %% ../../nbs/api/data/sampling.ipynb #966b16ec
+def _pair_ids(corpus: Corpus) -> Ints:
+    """For each row, a number that it shares with the rows about its pair in its passage."""
+    return np.unique(
+        corpus.entity_ids[corpus.pairs] @ [len(corpus.mentions), 1], return_inverse=True
+    )[1]
+
+
+def _best_of_each_pair(corpus: Corpus) -> Ints:
+    """One row for each pair. A reviewed row comes first, and then the commonest relation."""
     counts = np.bincount(corpus.label_ids) * (
         np.arange(corpus.label_ids.max() + 1) != corpus.negative_id
     )
-    pairs = np.ravel_multi_index(
-        tuple(corpus.entity_ids[corpus.pairs].T), (len(corpus.mentions),) * 2
-    )
-    return first_of_each(pairs, -counts[corpus.label_ids], 1)
+    rank = counts[corpus.label_ids] + reviewed_rows(corpus) * (len(corpus) + 1)
+    return first_of_each(_pair_ids(corpus), -rank, 1)
+
+
+def commonest_label_rows(corpus: Corpus) -> Ints:
+    """The rows left when each pair keeps its reviewed rows, or else its commonest relation."""
+    return np.union1d(_best_of_each_pair(corpus), np.flatnonzero(reviewed_rows(corpus)))
 
 # %% ../../nbs/api/data/sampling.ipynb #963d841f
 def entity_pair_ids(corpus: Corpus) -> Ints:
@@ -85,15 +96,14 @@ class CandidateSets:
     """Each mention pair's set of labels."""
 
     def __init__(self, corpus: Corpus) -> None:
-        pair = np.unique(corpus.entity_ids[corpus.pairs], axis=0, return_inverse=True)[1].reshape(
-            -1
-        )
+        pair, reviewed = _pair_ids(corpus), reviewed_rows(corpus)
+        heeded = reviewed | ~np.isin(pair, pair[reviewed])
         sets = np.zeros((pair.max() + 1, len(corpus.labels)), dtype=bool)
-        sets[pair, corpus.label_ids] = True
+        sets[pair[heeded], corpus.label_ids[heeded]] = True
         if corpus.negative is not None:
             sets[:, corpus.negative_id] &= sets.sum(1) == 1
         self.table = sets[pair]  # (N, K): the set of each row's pair
-        self.rows = commonest_label_rows(corpus)  # one row for each pair
+        self.rows = _best_of_each_pair(corpus)  # one row for each pair
         self.members = np.flatnonzero(sets[pair, corpus.label_ids])  # rows whose label is in a set
 
     def counts(self, rows: Ints) -> Ints:

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from ..data.corpus import Corpus
 from ..data.datasets.loading import Dataset
-from ..data.formats.spans import is_boundary, starts_of
-from ..data.labels import require_corpus
+from ..data.formats.spans import is_boundary, shown, starts_of
+from ..data.labels import negatives_of, require_corpus
 from ..data.markup import SENTENCE, as_text, html_table, marked_row
 from ..errors import CetaError
 
@@ -38,14 +38,16 @@ def _spelt_again(text: str, start: int, end: int) -> bool:
 
 def row_problems(corpus: Corpus) -> dict[str, Mask]:
     """For each problem that shows within one corpus, which rows have it."""
-    span = np.unique(corpus.mentions[:, :3], axis=0, return_inverse=True)[1].reshape(-1)
-    head, tail = span[corpus.pairs].T  # the same characters are the same mention, whatever the type
-    pair = pd.factorize(head * len(span) + tail)[0]
+    pair = corpus.pair_ids
     duplicate = pd.DataFrame({"pair": pair, "label": corpus.label_ids}).duplicated().to_numpy()
     related = _related(corpus)
     relations = np.bincount(pair, related & ~duplicate)[pair]
     negatives = np.bincount(pair, ~related & (corpus.label_ids >= 0))[pair]
-    again = [_spelt_again(corpus.texts[s], a, b) for s, a, b, _ in corpus.mentions.tolist()]
+    links = [None] * len(corpus.mentions) if corpus.links is None else corpus.links
+    again = [
+        link is None and _spelt_again(corpus.texts[passage], start, end)
+        for (passage, start, end, _), link in zip(corpus.mentions.tolist(), links, strict=True)
+    ]
     return {
         "duplicate": duplicate,
         "conflict": (relations > 0) & (negatives > 0),
@@ -84,6 +86,9 @@ class Inspection:
     labels: pd.DataFrame  # rows with each label, one column a split
     problems: pd.DataFrame  # split, row, problem, where: one line for each problem of each row
     findings: tuple[str, ...]  # what deserves a look, in words
+    examples: tuple[
+        str, ...
+    ] = ()  # each split's first row with a relation, to check the reading by
 
     def _tables(self) -> list[pd.DataFrame]:
         figures = self.overview.map(lambda v: f"{v:,}" if isinstance(v, int) else v)
@@ -94,10 +99,12 @@ class Inspection:
     def __repr__(self) -> str:
         with pd.option_context("display.unicode.east_asian_width", True):
             tables = [table.to_string() for table in self._tables()]
-        return "\n\n".join([*tables, "\n".join(self.findings) or "No problems found."])
+        findings = "\n".join(self.findings) or "No problems found."
+        return "\n\n".join(filter(None, [*tables, "\n".join(self.examples), findings]))
 
     def _repr_html_(self) -> str:
         tables = "".join(html_table(table) for table in self._tables())
+        tables += "".join(f"<p>{as_text(example)}</p>" for example in self.examples)
         findings = "".join(f"<li>{as_text(finding)}</li>" for finding in self.findings)
         return tables + (f"<ul>{findings}</ul>" if findings else "<p>No problems found.</p>")
 
@@ -117,11 +124,22 @@ def _figures(corpus: Corpus) -> dict[str, Any]:
         "negative label": "(none)" if corpus.negative is None else corpus.negative,
         "entity types": len(corpus.types),
         "sentences": len(corpus.texts),
+        "mentions": len(corpus.mentions),
         "characters a sentence, median": int(np.median(lengths)),
         "characters a sentence, most": int(lengths.max()),
         "characters between a pair, median": int(np.median(gaps)),
         "characters between a pair, most": int(gaps.max()),
     }
+
+
+def _example(name: str, corpus: Corpus) -> str:
+    """The first row with a relation, or else the first row."""
+    row = int(_related(corpus).argmax())
+    head, tail = (
+        f"{shown(corpus.texts[passage][start:end])} [{start}, {end})"
+        for passage, start, end, _ in corpus.mentions[corpus.pairs[row]].tolist()
+    )
+    return f"{name}, row {row}: {head} {corpus[row].label_names()[0] or '(unlabelled)'} {tail}"
 
 
 def _label_findings(name: str, corpus: Corpus, counts: pd.Series, first: pd.Series) -> list[str]:
@@ -156,9 +174,10 @@ def _as_splits(data: Any) -> dict[str, Corpus]:
 
 
 def _counts(splits: Mapping[str, Corpus]) -> dict[str, pd.Series]:
-    negative = next((c.negative for c in splits.values() if c.negative is not None), None)
+    negatives = negatives_of(splits.values())
+    first = dict.fromkeys(negatives, next(iter(negatives), None))
     return {
-        name: label_counts(c).rename({c.negative: negative}).groupby(level=0).sum().rename(name)
+        name: label_counts(c).rename(first).groupby(level=0).sum().rename(name)
         for name, c in splits.items()
     }
 
@@ -181,7 +200,7 @@ def inspect(data: Corpus | Dataset | Mapping[str, Corpus]) -> Inspection:
     first = next(iter(counts.values()))
     known_facts = set(_facts(splits[first.name])) if len(splits) > 1 else set()
     seen: set[str] = set()
-    overview, problems, findings = {}, [], []
+    overview, problems, findings = {}, list[tuple[Any, ...]](), []
     for name, corpus in splits.items():
         masks, between = row_problems(corpus), dict[str, int | str]()
         keys = _sentence_keys(corpus) if len(splits) > 1 else []
@@ -203,12 +222,15 @@ def inspect(data: Corpus | Dataset | Mapping[str, Corpus]) -> Inspection:
                     f"{name}: {len(rows):,} row{'s' * (len(rows) > 1)} {_WORDING[problem]} "
                     f"(first: {corpus.where(rows[0])})."
                 )
+        problems += [(name, None, f"left out: {why}", place) for place, why in corpus.left_out]
     labels = pd.concat(counts, axis=1).fillna(0).astype(int)
+    table = pd.DataFrame(problems, columns=["split", "row", "problem", "where"])
     return Inspection(
         overview=pd.concat(overview, axis=1).fillna("-"),
         labels=labels.sort_values(first.name, ascending=False, kind="stable"),
-        problems=pd.DataFrame(problems, columns=["split", "row", "problem", "where"]),
+        problems=table.astype({"row": "Int64"}) if table["row"].isna().any() else table,
         findings=tuple(findings),
+        examples=tuple(_example(name, corpus) for name, corpus in splits.items()),
     )
 
 # %% ../../nbs/api/workflows/inspection.ipynb #bf7aee2d

@@ -49,17 +49,22 @@ def read(
     negative: str | None = "auto",
     labels: str | Path | None = None,
     strict: bool = False,
+    skip_bad: bool = False,
 ) -> Corpus:
-    """Read a corpus from a file, a DataFrame or a Hugging Face Dataset.
+    """Read a corpus from a file, a brat folder, a DataFrame or a Hugging Face Dataset.
 
     `format` overrides recognition by content. `columns` names a table's columns, as in
     `{"text": "Sentence"}`. `negative` is the label that means "no relation": a name, "auto" for the
     one with a usual name, or `None` if there is none. `labels` is the path of a label map. A few
     rows whose entities cannot be found are left out with a warning, which `strict` makes an error.
+    A malformed record is an error, unless `skip_bad` is set: then it is left out and reported.
     """
+    if strict and skip_bad:
+        raise CetaError("strict refuses what skip_bad would leave out. Choose one of the two.")
     opened = Source(source, columns)
     chosen = _choose(opened, format)
-    out = Collector(negative, strict, None if labels is None else read_label_map(labels))
+    label_map = None if labels is None else read_label_map(labels)
+    out = Collector(negative, strict, label_map, skip_bad)
     chosen.read(opened, out)
     corpus = corpus_of(out, opened.name)
     if opened.kind == "DataFrame" and negative is not None:

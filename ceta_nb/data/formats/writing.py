@@ -9,6 +9,7 @@ __all__ = ['check_table_path', 'write_table', 'write_corpus']
 import json
 import warnings
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
@@ -18,8 +19,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..corpus import Corpus
-from .labels import has_usual_name
+from ..corpus import Corpus, find_negative
 from .sources import frame_records
 from .tables import FORMULA
 from ...errors import CetaError, CetaWarning, explained
@@ -112,10 +112,13 @@ def write_table(frames: pd.DataFrame | Iterable[pd.DataFrame], path: str | Path)
 # %% ../../../nbs/api/data/formats/writing.ipynb #d7fe98c3
 @lru_cache(maxsize=1)  # a sentence's rows come together
 def _mentions(listed: str) -> list[list[Any]]:
-    return [span if span[2] else span[:2] for span in json.loads(listed)]
+    return [
+        [start, end, kind or "", *link] if kind or link else [start, end]
+        for start, end, kind, *link in json.loads(listed)
+    ]
 
 
-def _opennre_records(frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
+def _opennre_records(frame: pd.DataFrame, linked: bool) -> Iterator[dict[str, Any]]:
     for row in frame_records(frame):
         record = {"text": row.pop("text")}
         for key, role in (("h", "head"), ("t", "tail")):
@@ -123,25 +126,29 @@ def _opennre_records(frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
             record[key] = {"name": row.pop(role), "pos": position}
             if kind := row.pop(f"{role}_type"):
                 record[key]["type"] = kind
+            if linked and (link := row.pop(f"{role}_link")):
+                record[key]["link"] = link
         mentions = _mentions(row.pop("mentions"))
         row = {"relation": row.pop("label"), **row}
         record |= {key: value for key, value in row.items() if value is not None}
-        if len(mentions) > 1 + (record["h"] != record["t"]):
+        if linked or len(mentions) > 1 + (record["h"] != record["t"]):
             record["mentions"] = mentions
         yield record
 
 
 def _warn_of_negative(corpus: Corpus, path: str | Path) -> None:
     used = [corpus.labels[i] for i in np.unique(corpus.label_ids) if i >= 0]
-    if list(filter(has_usual_name, used)) != [label for label in used if label == corpus.negative]:
-        advice = f"Read it with negative={corpus.negative!r}."
-        warnings.warn(
-            f"{path} cannot record the negative label. {advice}", CetaWarning, stacklevel=4
-        )
+    with suppress(CetaError):  # which two usual names would raise
+        if find_negative(used, "auto", "") == (
+            corpus.negative if corpus.negative in used else None
+        ):
+            return
+    message = f"{path} cannot record the negative label. Read it with negative={corpus.negative!r}."
+    warnings.warn(message, CetaWarning, stacklevel=4)
 
 
 def write_corpus(corpus: Corpus, path: str | Path) -> None:
-    """Write the rows so that `ceta.read` gives them back, with their mentions and extra columns."""
+    """Write rows that `ceta.read` gives back, with their mentions, links and extra columns."""
     check_table_path(path)
     # Typed as a whole, so that a column which starts with blanks has one type in every part.
     loose = {name: cells for name, cells in corpus.extra.items() if cells.dtype == object}
@@ -149,7 +156,8 @@ def write_corpus(corpus: Corpus, path: str | Path) -> None:
     frames = (typed[at : at + 50_000].to_frame() for at in range(0, len(corpus) or 1, 50_000))
     if Path(path).suffix.lower() == ".jsonl":
         with replacing(path) as draft, explained(f"Cannot write {path}", UnicodeEncodeError):
-            _write_records(chain.from_iterable(map(_opennre_records, frames)), draft)
+            parts = (_opennre_records(frame, corpus.links is not None) for frame in frames)
+            _write_records(chain.from_iterable(parts), draft)
     else:
         write_table(frames, path)
     _warn_of_negative(corpus, path)

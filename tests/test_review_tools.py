@@ -1,0 +1,153 @@
+"""Rows go out to Label Studio and doccano, and come back checked. All sentences are invented."""
+
+import json
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+from support import command
+
+import ceta_nb as ceta
+from ceta_nb.data.corpus import CorpusBuilder, Span
+
+pytestmark = pytest.mark.filterwarnings("error::ceta_nb.errors.CetaWarning")
+FILES = {"label-studio": "tasks.json", "doccano": "tasks.jsonl"}
+both_tools = pytest.mark.parametrize("tool", FILES)
+
+
+@pytest.fixture
+def corpus():
+    builder = CorpusBuilder()
+    for number, label in enumerate(["runs", None, 'a "<b>"', "unrelated"]):
+        text = f"🌧 Ilse Varn runs Oakmere, says Varn {number}."
+        builder.mention(text, Span(31, 35, "PER"), 1, "Ilse Varn")
+        head = builder.mention(text, Span(2, 11, "PER"), 1, "Ilse Varn")
+        builder.row(head, builder.mention(text, Span(17, 24), 1), label, 1)
+    return builder.build("unrelated")
+
+
+def issues_of(corpus, suggested="owns"):
+    given = {"row": range(len(corpus)), "label": corpus.label_names(), "suggested": suggested}
+    return pd.DataFrame({**given, "score": 0.9, "flagged": True})
+
+
+def exported(corpus, folder, tool, suggested="owns"):
+    ceta.export_for_review(corpus, issues_of(corpus, suggested), folder / FILES[tool], tool)
+    content = (folder / FILES[tool]).read_text("utf-8")
+    return list(map(json.loads, content.splitlines())) if tool == "doccano" else json.loads(content)
+
+
+def answer(task, label, backwards=False):
+    """The task as the tool exports it, once its arrow has this label or has been deleted."""
+    if "data" not in task:
+        ids = (1, 0) if backwards else (0, 1)
+        arrows = [{"from_id": ids[0], "to_id": ids[1], "type": label}] if label else []
+        return {**task, "relations": arrows}
+    *regions, arrow = task["predictions"][0]["result"]
+    arrow = {**arrow, "labels": [label], "direction": "left" if backwards else "right"}
+    return {**task, "annotations": [{"result": [*regions, *[arrow] * bool(label)]}]}
+
+
+def read_back(folder, tasks, **options):
+    (folder / "answers").write_text(json.dumps(tasks))
+    return ceta.read(folder / "answers", **options)
+
+
+@both_tools
+def test_only_answered_rows_come_back_and_a_rejection_is_negative(corpus, tmp_path, tool):
+    first, second, unseen, last = exported(corpus, tmp_path, tool)
+    tasks = [answer(first, "owns"), answer(second, None), unseen, answer(last, "runs")]
+    with pytest.warns(ceta.CetaWarning, match="record 3: nobody has answered"):
+        checked = read_back(tmp_path, tasks)
+    assert list(checked.label_names()) == ["owns", "unrelated", "runs"]
+    assert checked.negative == "unrelated" and checked.extra["reviewed"].tolist() == [True] * 3
+    expected = corpus[checked.extra["row"]].to_frame().drop(columns="label")
+    pd.testing.assert_frame_equal(checked.to_frame()[expected.columns], expected)
+
+
+@both_tools
+def test_the_tasks_themselves_are_no_answers(corpus, tmp_path, tool):
+    exported(corpus, tmp_path, tool)
+    with pytest.raises(ceta.CetaError, match=r"has no rows.*nobody has answered"):
+        ceta.read(tmp_path / FILES[tool])
+
+
+@both_tools
+def test_a_turned_arrow_rejects_the_pair_and_labels_its_reverse(corpus, tmp_path, tool):
+    task = answer(exported(corpus, tmp_path, tool)[0], "owns", backwards=True)
+    rows = read_back(tmp_path, [task], negative="NA").to_frame()[["head", "label", "tail"]]
+    assert rows.to_numpy().tolist() == [
+        ["Ilse Varn", "NA", "Oakmere"],
+        ["Oakmere", "owns", "Ilse Varn"],
+    ]
+
+
+@both_tools
+def test_a_suggested_negative_can_be_accepted_in_either_way(corpus, tmp_path, tool):
+    first, second, *_ = exported(corpus, tmp_path, tool, "unrelated")
+    checked = read_back(tmp_path, [answer(first, "unrelated"), answer(second, None)])
+    assert checked.labels == ("unrelated",) and checked.label_ids.tolist() == [0, 0]
+
+
+def test_a_corrected_span_a_changed_text_and_an_annotator_who_saw_no_marks(corpus, tmp_path):
+    moved, blind, edited, _ = (
+        answer(task, "owns") for task in exported(corpus, tmp_path, "doccano")
+    )
+    moved["entities"][0]["start_offset"] += 5
+    blind |= {"entities": [], "relations": []}
+    edited["text"] = f"Then {edited['text']}"
+    with pytest.warns(ceta.CetaWarning) as caught:
+        rows = read_back(tmp_path, [moved, blind, edited]).to_frame()
+    assert rows[["head", "head_type", "label"]].to_numpy().tolist() == [["Varn", "PER", "owns"]]
+    assert ["left out 1 row" in str(caught[0].message), "nobody" in str(caught[1].message)] == [
+        True
+    ] * 2
+
+
+def test_a_skipped_task_and_one_from_a_newer_release(corpus, tmp_path):
+    skipped, emptied, newer, _ = (
+        answer(t, None) for t in exported(corpus, tmp_path, "label-studio")
+    )
+    skipped["annotations"][0]["was_cancelled"] = True
+    emptied["annotations"][0]["result"] = []
+    with pytest.warns(ceta.CetaWarning, match="record 1: nobody"):
+        assert read_back(tmp_path, [skipped, emptied]).extra["row"].tolist() == [1]
+    newer["data"]["ceta"] = newer["data"]["ceta"].replace('"version": 1', '"version": 2')
+    with pytest.raises(ceta.CetaError, match="Upgrade"):
+        read_back(tmp_path, [newer])
+
+
+def test_each_tool_is_given_every_label(corpus, tmp_path):
+    issues, labels = issues_of(corpus).drop(columns="label"), [*corpus.labels, "owns"]
+    interface = ceta.export_for_review(corpus, issues, tmp_path / "a.json", "Label Studio")
+    assert [tag.get("value") for tag in ElementTree.parse(interface).iter("Relation")] == labels
+    listed = ceta.export_for_review(corpus, issues, tmp_path / "a.jsonl", "doccano")
+    assert json.loads(listed.read_text()) == [{"text": label} for label in labels]
+
+
+def test_mistakes_are_refused_before_anything_is_written(corpus, tmp_path):
+    issues = issues_of(corpus)
+    for table, name, tool, message in [
+        (issues, "a.json", "doccano", r"end its name with \.jsonl"),
+        (issues, "a.json", "prodigy", "Unknown tool"),
+        (issues[:0], "a.jsonl", "doccano", "no rows"),
+        (issues.assign(row=9), "a.jsonl", "doccano", "the corpus does not"),
+        (issues.assign(suggested=None), "a.jsonl", "doccano", "no suggested label"),
+    ]:
+        with pytest.raises(ceta.CetaError, match=message):
+            ceta.export_for_review(corpus, table, tmp_path / name, tool)
+    assert not any(tmp_path.iterdir())
+
+
+def test_audit_sends_out_its_flagged_rows(demo, demo_model, tmp_path, capsys):
+    demo.train[:200].save(rows := tmp_path / "rows.jsonl")
+    demo_model.save(tmp_path / "model")
+    audit = ["audit", rows, "--model", tmp_path / "model", "-o", tmp_path / "issues.csv"]
+    assert "one of the inputs" in command(capsys, *audit, "--doccano", rows)[1]
+    flags = [word for tool, name in FILES.items() for word in (f"--{tool}", tmp_path / name)]
+    assert not command(capsys, *audit, *flags)[0]
+    flagged = pd.read_csv(tmp_path / "issues.csv", keep_default_na=False).query("flagged")
+    tasks = json.loads((tmp_path / "tasks.json").read_text("utf-8"))
+    checked = read_back(tmp_path, [answer(task, None) for task in tasks])
+    assert checked.extra["row"].tolist() == flagged["row"].tolist() != []
+    assert len((tmp_path / "tasks.jsonl").read_text("utf-8").splitlines()) == len(flagged)
