@@ -7,6 +7,7 @@ from .workflows.inspection import inspect as inspect
 from .text.facts import read_facts as read_facts
 from .text.labelling import label_distantly as label_distantly
 from .data.noise import inject_noise as inject_noise
+from .data.formats.annotated.exporting import export_for_review as export_for_review
 from .data.formats.reading import read as read
 from .data.review import apply_review as apply_review
 from .errors import CetaError as CetaError
