@@ -75,6 +75,7 @@ ENCODERS = Registry("encoders", "networks.encoders.", {
 SCORERS = Registry("scorers", "scorers.", {
     "network": "network:Network", "ensemble": "ensemble:Ensemble", "adapted": "adapted:Adapted",
     "margins": "lexical:Margins", "cosines": "lexical:Cosines",
+    "entailment": "entailment:Entailment", "consensus": "consensus:Consensus",
 })  # fmt: skip
 
 # %% ../../nbs/api/config/registries.ipynb #51ff866a

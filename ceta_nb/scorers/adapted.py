@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import torch
 
-from ..data.corpus import Corpus
+from ..data.corpus import Corpus, Ints
 from ..evaluation.metrics import Floats
 from ..evaluation.shift.learned import Learned
 from ..evaluation.shift.priors import Offsets
@@ -34,6 +34,9 @@ class Adapted(Scorer):
 
     def log_probabilities(self, corpus: Corpus) -> Floats:
         return self.correction(self.inner.log_probabilities(corpus))
+
+    def judge(self, corpus: Corpus, labels: Ints) -> Floats:
+        return self.correction(self.inner.judge(corpus, labels))
 
     def features(self, corpus: Corpus) -> Floats:
         return self.inner.features(corpus)

@@ -16,7 +16,7 @@ from typing import Any, ClassVar, Self
 import torch
 
 from ..config.registries import SCORERS
-from ..data.corpus import Corpus
+from ..data.corpus import Corpus, Ints
 from ..errors import CetaError
 from ..evaluation.metrics import Floats
 from ..networks.heads import SOFTMAX, Head
@@ -31,6 +31,10 @@ class Scorer(ABC):
     @abstractmethod
     def log_probabilities(self, corpus: Corpus) -> Floats:
         """Shape (N, K), with the labels in the order of the training corpus."""
+
+    def judge(self, corpus: Corpus, labels: Ints) -> Floats:
+        """The same, by a scorer that must not pass over these labels, one for each row."""
+        return self.log_probabilities(corpus)
 
     @abstractmethod
     def features(self, corpus: Corpus) -> Floats:

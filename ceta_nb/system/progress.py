@@ -13,9 +13,9 @@ from typing import Any
 from tqdm.auto import tqdm
 
 # %% ../../nbs/api/system/progress.ipynb #a9ff4cb9
-def progress_bar(show: bool, **options: Any) -> "tqdm[Any]":
-    """A tqdm bar that leaves nothing behind. Change its words with `refresh=False`."""
+def progress_bar(show: bool, wait: float = 0, **options: Any) -> "tqdm[Any]":
+    """A tqdm bar that appears after `wait` seconds. Change its words with `refresh=False`."""
     silenced = os.environ.get("TQDM_DISABLE", "").lower() not in ("", "0", "false")
     watched = sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
-    pace: Any = {} if watched else {"delay": 60, "mininterval": 60, "maxinterval": 60}
+    pace: Any = {"delay": wait} if watched else {"delay": 60, "mininterval": 60, "maxinterval": 60}
     return tqdm(disable=silenced or not show, leave=False, **pace, **options)

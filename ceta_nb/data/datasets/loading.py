@@ -15,6 +15,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from ..formats.relations import read_relations
 
 from ...config.registries import FORMATS
 from ..corpus import Corpus, merge_mentions, renumber
@@ -41,6 +43,7 @@ class Dataset:
     test: Corpus | None = None
     noise: Corpus | None = None  # distant labels that people checked: see `extra["is_noise"]`
     synthetic: bool = False
+    relations: pd.DataFrame | None = None  # what each relation means, for `relations=`
 
     def __repr__(self) -> str:
         splits = {"train": self.train, "dev": self.dev, "test": self.test, "noise": self.noise}
@@ -219,7 +222,8 @@ def load_dataset(
     if isinstance(name, str) and name.lower() in _NAMED:
         if format or columns or negative != "auto":
             raise CetaError(f"{name} is fixed: format=, columns= and negative= are for a folder.")
-        return _NAMED[name.lower()]()
+        described = read_relations(bundled(f"data/relations/{name.lower()}.csv"))
+        return replace(_NAMED[name.lower()](), relations=described.to_frame())
     folder = Path(name).expanduser()
     if folder.is_dir():
         return _from_folder(
