@@ -5,6 +5,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                  'ceta_nb.cli.app._Filtered.__getattr__': ('api/cli/app.html#_filtered.__getattr__', 'ceta_nb/cli/app.py'),
                                  'ceta_nb.cli.app._Filtered.__init__': ('api/cli/app.html#_filtered.__init__', 'ceta_nb/cli/app.py'),
                                  'ceta_nb.cli.app._Filtered.write': ('api/cli/app.html#_filtered.write', 'ceta_nb/cli/app.py'),
+                                 'ceta_nb.cli.app._escaped': ('api/cli/app.html#_escaped', 'ceta_nb/cli/app.py'),
                                  'ceta_nb.cli.app._printable': ('api/cli/app.html#_printable', 'ceta_nb/cli/app.py'),
                                  'ceta_nb.cli.app._show_warning': ('api/cli/app.html#_show_warning', 'ceta_nb/cli/app.py'),
                                  'ceta_nb.cli.app._tidy_when_killed': ('api/cli/app.html#_tidy_when_killed', 'ceta_nb/cli/app.py'),

@@ -7,6 +7,7 @@ import re
 import socket
 import string
 import urllib.request
+import warnings
 from urllib.parse import quote
 
 import pandas as pd
@@ -112,6 +113,10 @@ def test_every_form_gives_the_same_facts_labels_and_entities(file, name):
 def test_a_frame_or_a_workbook_needs_no_header(tmp_path):
     pd.DataFrame(FACTS).to_excel(tmp_path / "kb.xlsx", header=False, index=False)
     assert facts(pd.DataFrame(FACTS)) == facts(tmp_path / "kb.xlsx") == FACTS
+
+
+def test_a_stray_tab_does_not_become_the_separator(file):
+    assert facts(file(table("{},{},{}") + "Orr,in,Old\tTown\n"))[:2] == FACTS
 
 
 def test_a_relation_that_is_spelt_like_a_header_hides_no_row(file):
@@ -278,17 +283,16 @@ def test_facts_that_rdflib_wrote_are_read_back(tmp_path_factory, rows, form, lab
     assert sorted(facts(path)) == sorted(set(rows))
 
 
-@pytest.mark.filterwarnings("ignore:.*read without a header")
 @seeded
 @given(triples, st.sampled_from("\t,;|"), st.sampled_from(" _"))
 def test_headerless_facts_that_pandas_wrote_are_read_back(tmp_path_factory, rows, separator, space):
     path = tmp_path_factory.getbasetemp() / "written"
     frame = pd.DataFrame(rows).map(lambda cell: cell.replace(" ", space))
     frame.to_csv(path, sep=separator, header=False, index=False)
-    assert sorted(facts(path)) == sorted(set(rows))
+    with warnings.catch_warnings(action="ignore"):  # that the first row could be a header
+        assert sorted(facts(path)) == sorted(set(rows))
 
 
-@pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
 @settings(seeded, max_examples=300)
 @given(st.sampled_from([n for n in FILES if "gz" not in n]), st.data())
 def test_a_damaged_file_gives_facts_or_a_message(tmp_path_factory, name, data):
@@ -297,7 +301,8 @@ def test_a_damaged_file_gives_facts_or_a_message(tmp_path_factory, name, data):
     patch = data.draw(st.text('<>"\\_:@^.;,[]()#% \t\nuD80', max_size=4))
     path.write_text(content[:at] + patch + content[at + cut :], "utf-8")
     try:
-        assert all(cell.strip() for fact in facts(path) for cell in fact[:3])
+        with warnings.catch_warnings(action="ignore"):
+            assert all(cell.strip() for fact in facts(path) for cell in fact[:3])
     except CetaError as error:
         assert name in str(error)
 

@@ -1,6 +1,7 @@
 """What a killed writer leaves behind, and what a command lets through to the terminal."""
 
 import errno
+import io
 import json
 import signal
 import subprocess
@@ -86,8 +87,16 @@ def test_a_closed_pipe_ends_a_command_quietly():
         assert process.stderr.read() == b""
 
 
+def test_a_terminal_that_knows_only_ascii_gets_escapes(tmp_path, monkeypatch):
+    (tmp_path / "rows.csv").write_text("text,head,tail,label\na b,a,b,née😀\n", "utf-8")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
+    with pytest.raises(SystemExit, match="0"):
+        main(["inspect", str(tmp_path / "rows.csv")])
+    assert json.dumps("née😀")[1:-1].encode() in sys.stdout.buffer.getvalue()
+
+
 def test_control_characters_in_a_file_never_reach_the_terminal(tmp_path, capsys, demo_model):
-    odd = "x\x1b[2J\x07\x9b\u202e"
+    odd = "x\x1b[2J\x07\x7f\x9b\u202e"
     facts = f"head,relation,tail\nAda,{odd},Orr\nBen,unmet{odd},Cyd\n"
     (tmp_path / "facts.csv").write_text(facts, "utf-8")
     (tmp_path / "bad.csv").write_text(f"head,{odd}\na,b\n", "utf-8")

@@ -6,6 +6,7 @@
 __all__ = ['app', 'TAKES_SETTINGS', 'main']
 
 # %% ../../nbs/api/cli/app.ipynb #45c972ac
+import json
 import re
 import signal
 import sys
@@ -47,8 +48,12 @@ app.command(context_settings=TAKES_SETTINGS)(experiments.compare)
 _CONTROL = re.compile(r"(?!\r\n)[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+def _escaped(found: re.Match[str]) -> str:
+    return json.dumps(found[0])[1:-1]
+
+
 def _printable(text: str) -> str:
-    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+    return _CONTROL.sub(_escaped, text)
 
 
 class _Filtered:
@@ -56,7 +61,10 @@ class _Filtered:
         self.stream = stream
 
     def write(self, text: str) -> int:
-        self.stream.write(_printable(text))
+        try:
+            self.stream.write(_printable(text))
+        except UnicodeEncodeError:  # the terminal has no such character
+            self.stream.write(re.sub(r"[^\0-~]", _escaped, _printable(text)))
         return len(text)
 
     def __getattr__(self, name: str) -> Any:

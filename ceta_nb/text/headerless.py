@@ -43,13 +43,14 @@ def _text_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
         return ((number, line) for number, line in bare if not re.match(r"#+\s|```", line))
 
     top = [line for _, line in islice(lines(), TOP)]
+    spaces = "" if any("\t" in line.strip() for line in top) else " "
     fitting = (
         separator
-        for cells, separators in ((3, ";|, "), (2, ";|, "))
+        for cells, separators in ((2, "\t"), (3, ";|,"), (3, spaces), (2, ";|," + spaces))
         for separator in separators
         if 2 * sum(len(split_line(line, separator)) >= cells for line in top) >= len(top)
     )
-    separator = "\t" if any("\t" in line.strip() for line in top) else next(fitting, "\t")
+    separator = next(fitting, "\t")
     return ((number, split_line(line, separator)) for number, line in lines())
 
 
