@@ -2129,6 +2129,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                   'ceta_nb.text.rdf.Statements._node': ('api/text/rdf.html#statements._node', 'ceta_nb/text/rdf.py'),
                                   'ceta_nb.text.rdf.Statements.name': ('api/text/rdf.html#statements.name', 'ceta_nb/text/rdf.py'),
                                   'ceta_nb.text.rdf.Statements.triple': ('api/text/rdf.html#statements.triple', 'ceta_nb/text/rdf.py'),
+                                  'ceta_nb.text.rdf._AtOnce': ('api/text/rdf.html#_atonce', 'ceta_nb/text/rdf.py'),
+                                  'ceta_nb.text.rdf._AtOnce.read': ('api/text/rdf.html#_atonce.read', 'ceta_nb/text/rdf.py'),
                                   'ceta_nb.text.rdf._meaning': ('api/text/rdf.html#_meaning', 'ceta_nb/text/rdf.py'),
                                   'ceta_nb.text.rdf._parsed': ('api/text/rdf.html#_parsed', 'ceta_nb/text/rdf.py'),
                                   'ceta_nb.text.rdf._quietly': ('api/text/rdf.html#_quietly', 'ceta_nb/text/rdf.py'),

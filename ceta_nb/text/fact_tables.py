@@ -184,8 +184,12 @@ def fact_rows(table: Table, relation: str | None = None, tail: object = None) ->
     if relation is None and not table.has("relation"):
         relation = _only_relation(table, tail)
     name, word, empty = cache(entity_name), cache(unwrapped), 0
+    labelled = any(name.endswith("_label") for name in table.columns)
     for number, row in table.rows:
-        head, label, value, head_type, tail_type = (named_cell(row, role) for role in FACT)
+        cells = (
+            [named_cell(row, r) for r in FACT] if labelled else map(cell_text, map(row.get, FACT))
+        )
+        head, label, value, head_type, tail_type = cells
         if relation and head and not value:
             empty += 1
         elif head and value and (label := relation or label):

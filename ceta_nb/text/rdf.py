@@ -6,6 +6,7 @@
 __all__ = ['MAX_NAME', 'MAX_TURTLE', 'RDF_FILE', 'Row', 'Statements', 'is_rdf', 'read_rdf']
 
 # %% ../../nbs/api/text/rdf.ipynb #d9c103e8
+import io
 import logging
 import re
 import warnings
@@ -99,6 +100,13 @@ class Statements:
 MAX_TURTLE = 200_000_000  # characters
 
 
+class _AtOnce(io.StringIO):
+    """Gives all its text in one read. Read in small pieces, a long line takes quadratic time."""
+
+    def read(self, size: int | None = -1) -> str:
+        return super().read()
+
+
 def _read_lines(path: Path, statements: Statements) -> int | None:
     """Read N-Triples. Gives the number of the first line that is not, if there is one."""
     from rdflib.exceptions import ParserError
@@ -107,7 +115,7 @@ def _read_lines(path: Path, statements: Statements) -> int | None:
     parser = W3CNTriplesParser(statements)  # type: ignore[arg-type]
     for number, line in streams.filled_lines(path):
         try:
-            parser.parsestring(line.lstrip("\ufeff"))  # files joined with cat keep their marks
+            parser.parse(_AtOnce(line.lstrip("\ufeff")))  # files joined with cat keep their marks
         except (ParserError, ValueError):
             return number
     return None
