@@ -75,6 +75,7 @@ def test_brat_from_a_folder_or_either_file(tmp_path):
         ("\ufeffHi ", 3),
         ("🎉 ", 2),
         ("🎉 ", 3),
+        ("Zoe\u0308 Rene\u0301 ", 9),
     ],
 )
 def test_brat_offsets_whatever_happened_to_the_text(tmp_path, text, start):
@@ -357,6 +358,7 @@ MASKED = ["@CHEMICAL$ slows @GENE$.", "@GENE$ and @CHEMICAL$ were assayed."]
         "sentence,label\n{},CPR:4\n{},false\n",
         "a\t{}\tCPR:4\nb\t{}\tfalse\n",
         "{}\tCPR:4\r\n{}\tfalse\r\n",
+        '"{}";CPR:4\n{};false\n',
     ],
 )
 def test_masks_point_from_the_chemical_to_the_gene(read, content):
@@ -370,7 +372,7 @@ def test_masks_point_from_the_chemical_to_the_gene(read, content):
 def test_other_masks(read):
     corpus = read("@DISEASE$ and @GENE$\t1\n@DRUG$ or @DRUG$\t0\na @CHEM-GENE$ complex\t0\n")
     assert corpus.mentions[corpus.pairs, 1].tolist() == [[14, 0], [0, 10], [2, 2]]
-    assert corpus.negative == "0"
+    assert corpus.negative == "0" and read("@A$ @B$,1.0\n@A$ @B$,0.0").labels == ("0", "1")
     assert read("@DRUG$ or @DRUG$\tDDI-false\n").negative == "DDI-false"
     for content, message in {
         "@GENE$ alone\t1": "needs two masks",
@@ -487,6 +489,16 @@ def test_bioc_nodes_join_mentions(read):
     assert len(corpus) == 6 and corpus.links is None
     with pytest.raises(ceta.CetaError, match="has 3 arguments"):
         read(bioc("".join(f'<node refid="{n}"/>' for n in range(3))))
+
+
+def test_bioc_with_relations_of_both_forms_and_a_text_given_twice(read):
+    nodes = infons(type="back") + '<node refid="1"/><node refid="2"/>'
+    content = bioc(
+        f"{infons(type='curbs', entity1='C1', entity2='G1')}</relation><relation>{nodes}"
+    )
+    corpus = read(content.replace("<sentence>", f"<text>{ABSTRACT}</text><sentence>"))
+    assert positives(corpus) == [CURBS, (*CURBS[4:], "back", *CURBS[:3])]
+    assert corpus.texts == [f"{TITLE} {ABSTRACT}"] and len(corpus.mentions) == 3
 
 
 def test_bioc_json_in_each_wrapping(read):

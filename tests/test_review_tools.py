@@ -1,6 +1,7 @@
 """Rows go out to Label Studio and doccano, and come back checked. All sentences are invented."""
 
 import json
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -151,3 +152,12 @@ def test_audit_sends_out_its_flagged_rows(demo, demo_model, tmp_path, capsys):
     checked = read_back(tmp_path, [answer(task, None) for task in tasks])
     assert checked.extra["row"].tolist() == flagged["row"].tolist() != []
     assert len((tmp_path / "tasks.jsonl").read_text("utf-8").splitlines()) == len(flagged)
+
+
+@pytest.mark.parametrize("name", ["answers-1.label-studio.json", "answers-1.doccano.jsonl"])
+def test_what_the_tools_themselves_exported_of_version_1_tasks(name):
+    """From Label Studio 1.23.2 and doccano 1.8.4: one accepted, one rejected, two unanswered."""
+    with pytest.warns(ceta.CetaWarning, match="3, 4: nobody has answered"):
+        checked = ceta.read(Path(__file__).parent / "saved" / name)
+    assert list(checked.label_names()) == ["owns", "NA"] and checked.extra["reviewed"].all()
+    assert checked.entity_names()[checked.pairs].tolist() == [["Ilse Varn", "Oakmere"]] * 2

@@ -173,7 +173,7 @@ def holds_splits(folder: Path) -> bool:
     documents = set(folder.glob("[!.]*.ann")) - {p for found, _ in parts.values() for p in found}
     return 1 in map(len, parts["train"]) and not documents
 
-
+# %% ../../../nbs/api/data/datasets/loading.ipynb #a31d50c8
 def _file_for(part: str, folder: Path) -> Path | None:
     found, exact = _named(part, folder)
     if len(found) > 1:

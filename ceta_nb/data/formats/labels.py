@@ -19,7 +19,7 @@ import numpy as np
 
 from ..corpus import find_negative, mended
 from . import streams
-from .spans import BadRecord, fold, shown
+from .spans import BadRecord, fold, shown, whole
 from .tables import cell_text, read_table
 from ..labels import without_decimals
 from ...errors import CetaError
@@ -76,22 +76,23 @@ def _from_json(value: Any) -> dict[str, str]:
     return {}
 
 
-_MAP_COLUMNS = {"relation": ["label"], "index": ["id"], "head_type": [], "tail_type": []}
+_MAP_COLUMNS = {"relation": ["label"], "index": ["id"], "text": ["sentence"]}
 
 
 def _from_table(path: Path) -> dict[str, str]:
-    usual = {"relation", "label", "index", "id", "head", "tail", "type"}
-    top = [set(re.findall("[a-z]+", s.lower())) for _, s in islice(streams.filled_lines(path), 9)]
-    if not any(words <= usual and words & {"index", "id"} and len(words) > 1 for words in top):
-        return {}
     ids: dict[str, str] = {}
     for _, row in read_table(path, _MAP_COLUMNS)[1]:
         name, number = cell_text(row.get("relation")), cell_text(row.get("index")) or ""
-        filled = {column for column, cell in row.items() if cell is not None}
-        if not (name and without_decimals(number).isdecimal() and filled <= set(_MAP_COLUMNS)):
+        if not (name and without_decimals(number).isdecimal()) or row.get("text"):
             return {}
         ids.setdefault(unicodedata.normalize("NFC", name), without_decimals(number))
     return ids
+
+
+def _has_a_maps_header(path: Path) -> bool:
+    usual = {"relation", "label", "index", "id", "head", "tail", "type"}
+    top = [set(re.findall("[a-z]+", s.lower())) for _, s in islice(streams.filled_lines(path), 9)]
+    return any(words <= usual and words & {"index", "id"} and len(words) > 1 for words in top)
 
 
 def find_label_map(path: Path) -> dict[str, str]:
@@ -105,26 +106,36 @@ def find_label_map(path: Path) -> dict[str, str]:
     for _, line in streams.filled_lines(path) if kind == "text" else ():
         entry = re.fullmatch(r"([^\t]*\S)[\t ]+(\d+)", line.strip())
         if not entry:
-            return _from_table(path)
+            return _from_table(path) if _has_a_maps_header(path) else {}
         ids[entry[1]] = entry[2]
     return ids
 
 
 def read_label_map(path: str | Path) -> dict[str, str]:
     """Each label's id, from a JSON dict either way round, a pair of dicts, lines or a table."""
-    if ids := find_label_map(Path(path).expanduser()):
+    file = Path(path).expanduser()
+    if ids := find_label_map(file) or _from_table(file):
         return ids
     raise CetaError(
         f"{path} is not a label map: a JSON dict of names and ids, 'name id' lines, or a table "
         "with the columns relation and index."
     )
 
-# %% ../../../nbs/api/data/formats/labels.ipynb #9bb7f3eb
+# %% ../../../nbs/api/data/formats/labels.ipynb #2592af62
 def has_usual_name(label: str) -> bool:
     """Whether this is one of the usual names for "no relation"."""
     return find_negative([label], "auto", "") is not None
 
 
+def _refuse_near_miss(negative: str, labels: list[str], source: str) -> None:
+    folded = {fold(label): label for label in labels}
+    close = difflib.get_close_matches(fold(negative), folded, 1, 0.85)
+    if near := [*map(folded.get, close), *filter(has_usual_name, labels)]:
+        raise CetaError(
+            f"{source}: no row has the negative label {negative!r}. Did you mean {near[0]!r}?"
+        )
+
+# %% ../../../nbs/api/data/formats/labels.ipynb #9bb7f3eb
 class Labels:
     """The labels that a file has shown so far, and those of its label map."""
 
@@ -138,6 +149,9 @@ class Labels:
         self._number = without_decimals(self.negative or "")
 
     def _named(self, label: str) -> str:
+        if self.binary:
+            with suppress(BadRecord):
+                label = str(whole(label, "a label"))
         if label[-1].isdigit() and label not in self.mapped:
             number = without_decimals(label)
             if number == self._number:
@@ -175,11 +189,5 @@ class Labels:
         if negative == "auto" and self.binary and labels and set(labels) <= {"0", "1"}:
             return labels, "0"
         if negative is not None and negative != "auto" and negative not in labels:
-            folded = {fold(label): label for label in labels}
-            close = difflib.get_close_matches(fold(negative), folded, 1, 0.85)
-            if near := [*map(folded.get, close), *filter(has_usual_name, labels)]:
-                raise CetaError(
-                    f"{source}: no row has the negative label {negative!r}. "
-                    f"Did you mean {near[0]!r}?"
-                )
+            _refuse_near_miss(negative, labels, source)
         return labels, find_negative(labels, negative, source)

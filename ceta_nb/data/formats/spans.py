@@ -155,7 +155,8 @@ def check_name(text: str, start: int, end: int, name: str | None) -> None:
         check_span(text, start, end)
     if not name or text[start:end] == name or fold(text[start:end]) == fold(name):
         return
-    words, units = text.split(), text.encode("utf-16-le", "replace")[2 * start : 2 * end]
+    top = text[:10_000]  # a hint is not worth going through a long document for each mention
+    words, units = top.split(), top.encode("utf-16-le", "replace")[2 * start : 2 * end]
     guesses = {
         "the end seems to be inclusive": text[start : end + 1],
         "they seem to count from 1": text[start - 1 : end - 1],

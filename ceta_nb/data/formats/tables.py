@@ -234,9 +234,9 @@ def _quoting(path: Path, separator: str, width: int) -> int:
     return csv.QUOTE_NONE
 
 
-def headerless_rows(path: Path) -> Records:
-    """The cells of each filled row of a tab-separated file."""
-    rows = _split(path, delimiter="\t", strict=True, quoting=_quoting(path, "\t", 2))
+def headerless_rows(path: Path, separator: str) -> Records:
+    """The cells of each filled row of a text file."""
+    rows = _split(path, delimiter=separator, strict=True, quoting=_quoting(path, separator, 2))
     return ((number, cells) for number, row in rows if (cells := _cleaned(row)))
 
 # %% ../../../nbs/api/data/formats/tables.ipynb #57a6978f

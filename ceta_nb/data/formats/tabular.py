@@ -6,6 +6,7 @@
 __all__ = ['COLUMNS', 'TABLE', 'MASKED', 'table_row', 'with_types']
 
 # %% ../../../nbs/api/data/formats/tabular.ipynb #4975a827
+import re
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -186,12 +187,14 @@ def _masked_row(cells: list[str | None], out: Collector) -> None:
 
 
 def _is_masked(source: Source) -> bool:
-    return "\t" in source.first_line and bool(MASK.search(source.first_line))
+    return bool(MASK.search(source.first_line))  # a header has none
 
 
 def _read_masked(source: Source, out: Collector) -> None:
     if _is_masked(source):
-        out.feed(f"{source.name}, line", headerless_rows(source.path), _masked_row)
+        ending = re.search(r'([,;])"?[\w:-]++(\.0)?"?$', source.first_line)  # and then a label
+        separator = ending[1] if ending and "\t" not in source.first_line else "\t"
+        out.feed(f"{source.name}, line", headerless_rows(source.path, separator), _masked_row)
     else:
         _read(source, out)
 

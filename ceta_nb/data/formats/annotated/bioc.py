@@ -10,10 +10,17 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from .bioc_files import COLLECTION, json_documents, xml_documents
-from .marks import CHARACTERS, Mark, in_characters, utf_8, utf_16
+from ceta_nb.data.formats.annotated.marks import (
+    CHARACTERS,
+    Mark,
+    before_lf,
+    in_characters,
+    utf_8,
+    utf_16,
+)
 from .passages import Arrow, add_passage
 from .pubtator import add_concepts, concepts
 from ..collecting import Collector, Format
@@ -22,8 +29,15 @@ from ..sources import Source
 from ..spans import BadRecord, Unlocated, shown
 from ..streams import MAX_LINE
 
-# %% ../../../../nbs/api/data/formats/annotated/bioc.ipynb #2e57d592
+# %% ../../../../nbs/api/data/formats/annotated/bioc.ipynb #b8f65b7a
 _IDENTIFIERS = ("identifier", "mesh", "ncbi gene", "concept_id", "conceptid", "cui")
+
+
+class _Key(NamedTuple):
+    part: int
+    position: int  # among its part's annotations
+    id: str | None
+    identifier: str  # in a database, or ""
 
 
 def _items(part: Any, key: str) -> list[Any]:
@@ -44,143 +58,131 @@ def _infons(element: Any) -> dict[str, str]:
     return {str(key).lower(): str(value).strip() for key, value in values if value is not None}
 
 
-def _annotations(parts: list[Any]) -> tuple[list[tuple[int, Mark]], dict[Hashable, str]]:
-    """Each mark with the number of its part, and each key's database identifier."""
-    marks, identifiers = list[tuple[int, Mark]](), dict[Hashable, str]()
+def _marks(parts: list[Any]) -> Iterator[Mark]:
     for number, part in enumerate(parts):
-        for annotation in _items(part, "annotations"):
-            infons, places = _infons(annotation), _items(annotation, "locations")
-            if not places:  # it is about the whole document
-                continue
-            starts = [field(place, "offset", int) for place in places]
-            pieces = tuple(
-                (at, at + field(p, "length", int)) for at, p in zip(starts, places, strict=True)
-            )
-            key: Hashable = (
-                number,
-                None if annotation.get("id") in (None, "") else id_field(annotation, "id"),
-                len(marks),
-            )
+        for position, annotation in enumerate(_items(part, "annotations")):
+            infons, pieces = _infons(annotation), []
+            for place in _items(annotation, "locations"):
+                start = field(place, "offset", int)
+                pieces.append((start, start + field(place, "length", int)))
+            own = None if annotation.get("id") in (None, "") else id_field(annotation, "id")
+            identifier = next((infons[key] for key in _IDENTIFIERS if key in infons), "")
             name = field(annotation, "text", str, optional=True)
-            marks.append((number, Mark(key, pieces, infons.get("type") or None, name)))
-            identifiers[key] = next((infons[name] for name in _IDENTIFIERS if name in infons), "")
-    return marks, identifiers
+            if pieces:  # otherwise it is about the whole document
+                key = _Key(number, position, own, identifier)
+                yield Mark(key, tuple(pieces), infons.get("type") or None, name)
 
-# %% ../../../../nbs/api/data/formats/annotated/bioc.ipynb #d7e7e152
-def _text_and_marks(parts: list[Any], marks: list[tuple[int, Mark]]) -> tuple[str, list[Mark]]:
-    texts = {
-        n: text for n, part in enumerate(parts) if (text := field(part, "text", str, optional=True))
-    }
-    offsets = {number: field(parts[number], "offset", int) if number else 0 for number in texts}
-    order = sorted(texts, key=offsets.__getitem__)
-    starts, inside = [offsets[number] for number in order], defaultdict(list)
-    for number, mark in marks if order else ():
-        home = (
-            number
-            if number in texts
-            else order[max(0, bisect_right(starts, mark.pieces[0][0]) - 1)]
-        )
-        inside[home].append(_moved(mark, -offsets[home]))
+
+def _key(mark: Mark) -> _Key:
+    return cast(_Key, mark.key)
+
+# %% ../../../../nbs/api/data/formats/annotated/bioc.ipynb #136428aa
+def _texts(parts: list[Any]) -> dict[int, tuple[int, str]]:
+    """The offset and text of each part that has its own, by its number and in reading order."""
+    texts, repeats = [], 0
+    for number, part in enumerate(parts):
+        if repeats:  # a sentence of a passage that has given its text already
+            repeats -= 1
+        elif number and (text := field(part, "text", str, optional=True)):
+            texts.append((field(part, "offset", int), number, text))
+            repeats = len(_items(part, "sentences"))
+    return {number: (offset, text) for offset, number, text in sorted(texts)}
+
+
+def _text_and_marks(parts: list[Any]) -> tuple[str, list[Mark]]:
+    texts, inside = _texts(parts), defaultdict(list)
+    numbers, starts = list(texts), [offset for offset, _ in texts.values()]
+    for mark in _marks(parts):
+        if not texts:
+            raise BadRecord("the document has annotations but no text")
+        if (home := _key(mark).part) not in texts:
+            home = numbers[max(0, bisect_right(starts, mark.pieces[0][0]) - 1)]
+        inside[home].append(mark.moved(-texts[home][0]))
     pieces, placed, length, end = list[str](), list[Mark](), 0, 0
-    for number in order:
-        if pieces and (offsets[number] > end or not pieces[-1][-1].isspace()):
-            pieces.append(" ")
-            length += 1
-        found = in_characters(texts[number], inside[number], CHARACTERS, utf_8, utf_16)
-        placed += [_moved(mark, length) for mark in found]
-        pieces.append(texts[number])
-        length, end = length + len(texts[number]), offsets[number] + len(texts[number])
+    for number, (offset, text) in texts.items():
+        gap = " " if pieces and (offset > end or not pieces[-1][-1].isspace()) else ""
+        found = in_characters(text, inside[number], CHARACTERS, utf_8, utf_16, before_lf)
+        placed += [mark.moved(length + len(gap)) for mark in found]
+        pieces.append(gap + text)
+        length, end = length + len(gap + text), offset + len(text)
     if length > MAX_LINE:
         raise BadRecord(f"the document is longer than {MAX_LINE:,} characters")
-    if marks and not order:
-        raise BadRecord("the document has annotations but no text")
     return "".join(pieces), placed
 
-
-def _moved(mark: Mark, by: int) -> Mark:
-    return mark._replace(pieces=tuple((start + by, end + by) for start, end in mark.pieces))
-
-# %% ../../../../nbs/api/data/formats/annotated/bioc.ipynb #f3338f5a
+# %% ../../../../nbs/api/data/formats/annotated/bioc.ipynb #7aeeca13
 _LABELS = ("relation", "relation type", "relation_type", "type", "label")
 _SECOND_ROLES = frozenset({"arg2", "argument2", "object", "tail", "target", "e2", "entity2", "to"})
 
 
-def _concept_ends(infons: dict[str, str], types: set[str]) -> list[str]:
-    numbered = [key for key in infons if key[-1:] == "1" and f"{key[:-1]}2" in infons]
-    numbered.sort(key=lambda key: "type" in key)
-    keys = [numbered[0], f"{numbered[0][:-1]}2"] if numbered else sorted(
-        (key for key in infons if key in types or key in ("chemical", "disease")),
-        key=lambda key: key == "disease",
-    )  # fmt: skip
-    return [infons[key] for key in keys]
+def _concept_ends(relation: Any, types: set[str]) -> list[str]:
+    """The identifiers that a relation names, unless it joins two nodes."""
+    infons = _infons(relation)
+    if len(_items(relation, "nodes")) == 2 and "role1" not in infons:
+        return []
+    stems = [key[:-1] for key in infons if key.endswith("1") and f"{key[:-1]}2" in infons]
+    if stem := min(stems, key=lambda stem: "type" in stem, default=None):
+        return [infons[f"{stem}1"], infons[f"{stem}2"]]
+    keys = [key for key in infons if key in types or key in ("chemical", "disease")]
+    return [infons[key] for key in sorted(keys, key=lambda key: key == "disease")]
 
 
-def _node_ends(relation: Any, part: int, keys: dict[Any, list[Hashable]]) -> list[Hashable]:
+def _node_ends(relation: Any, part: int, keys: dict[Any, list[_Key]]) -> list[_Key]:
     """The marks of a relation's nodes, looked for in its own part first."""
     nodes, ends = _items(relation, "nodes"), []
+    if len(nodes) != 2:
+        raise Unlocated(f"a relation has {len(nodes)} arguments, not two")
     roles = [(field(node, "role", str, optional=True) or "").lower() for node in nodes]
-    for at in sorted(range(len(nodes)), key=lambda at: roles[at] in _SECOND_ROLES):
-        name = id_field(nodes[at], "refid")
-        found = keys.get((part, name)) or keys.get(name, [])
-        if len(found) != 1:
-            raise Unlocated(
-                f"a relation names {shown(name)}, which is the id of {len(found)} annotations"
-            )
-        ends.append(found[0])
+    for node in nodes[::-1] if roles[0] in _SECOND_ROLES and roles[0] != roles[1] else nodes:
+        name = id_field(node, "refid")
+        if len(found := keys.get((part, name)) or keys.get(name, [])) != 1:
+            raise Unlocated(f"a relation names {shown(name)}, the id of {len(found)} annotations")
+        ends += found
     return ends
 
 
-def _relations(
-    parts: list[Any], marks: list[Mark], out: Collector
-) -> tuple[list[Arrow], list[Arrow]]:
-    """The arrows between concepts, and those between mentions."""
-    types, keys = {str(mark.type).lower() for mark in marks}, defaultdict[Any, list[Hashable]](list)
-    for mark in marks:
-        part, name, _ = cast(tuple[int, str, int], mark.key)
-        keys[part, name].append(mark.key)
-        keys[name].append(mark.key)
-    of_concepts, of_mentions = list[Arrow](), list[Arrow]()
-    for number, relation in (
-        (n, r) for n, part in enumerate(parts) for r in _items(part, "relations")
-    ):
-        infons = _infons(relation)
-        label = next((infons[key] for key in _LABELS if infons.get(key)), None)
-        extra = {key: infons[key] for key in ("novel",) if key in infons}
-        try:
-            named = (
-                []
-                if len(_items(relation, "nodes")) == 2 and "role1" not in infons
-                else _concept_ends(infons, types)
+def _arrows(parts: list[Any], marks: list[Mark], out: Collector) -> Iterator[Arrow]:
+    """An arrow's ends are identifiers if it joins concepts, and keys if it joins mentions."""
+    types, keys = {str(mark.type).lower() for mark in marks}, defaultdict[Any, list[_Key]](list)
+    for key in map(_key, marks):
+        keys[key.part, key.id].append(key)
+        keys[key.id].append(key)
+    for number, part in enumerate(parts):
+        for relation in _items(part, "relations"):
+            infons, named = _infons(relation), _concept_ends(relation, types)
+            label = next((infons[name] for name in _LABELS if infons.get(name)), None)
+            try:
+                head, tail = named if len(named) == 2 else _node_ends(relation, number, keys)
+            except Unlocated as error:
+                out.leave_out(error)
+                continue
+            yield Arrow(
+                head, tail, label, {"novel": infons["novel"]} if "novel" in infons else None
             )
-            ends = named if len(named) == 2 else _node_ends(relation, number, keys)
-            if len(ends) != 2:
-                raise Unlocated(f"a relation {shown(label)} has {len(ends)} arguments, not two")
-            (of_concepts if ends is named else of_mentions).append(
-                Arrow(ends[0], ends[1], label, extra)
-            )
-        except Unlocated as error:
-            out.leave_out(error)
-    return of_concepts, of_mentions
 
 # %% ../../../../nbs/api/data/formats/annotated/bioc.ipynb #86fa919a
 def bioc(document: Any, out: Collector) -> None:
     """`passages`, with `annotations` and `relations` at any level."""
     field(document, "passages", list)
     parts = list(_parts(document))
-    given, identifiers = _annotations(parts)
-    text, marks = _text_and_marks(parts, given)
-    of_concepts, of_mentions = _relations(parts, marks, out)
-    extra = {"document": str(document.get("id") or "").strip()} if document.get("id") else None
-    if not of_concepts and (of_mentions or not any(identifiers.values())):
-        add_passage(text, marks, of_mentions, out, extra)
+    text, marks = _text_and_marks(parts)
+    arrows = list(_arrows(parts, marks, out))
+    extra = {"document": str(document["id"]).strip()} if document.get("id") else None
+    joined = {end for arrow in arrows for end in arrow[:2] if isinstance(end, _Key)}
+    by_mentions = all(isinstance(arrow.head, _Key) for arrow in arrows)
+    if by_mentions and (arrows or not any(_key(mark).identifier for mark in marks)):
+        add_passage(text, marks, arrows, out, extra)
         return
-    for key in {key for arrow in of_mentions for key in arrow[:2]}:
-        identifiers[key] = (
-            identifiers[key] if concepts(identifiers[key], set()) else f"#{cast(Any, key)[2]}"
-        )
-    arrows = [a._replace(head=identifiers[a.head], tail=identifiers[a.tail]) for a in of_mentions]
-    marks = [mark._replace(key=identifiers[mark.key]) for mark in marks]
-    add_concepts(text, marks, [*of_concepts, *arrows], out, extra)
+    own: dict[Hashable, str] = {
+        key: [*concepts(key.identifier, set()), f"#{key.part}.{key.position}"][0] for key in joined
+    }
+    identifiers = (
+        f"{own[m.key]},{_key(m).identifier}" if m.key in own else _key(m).identifier for m in marks
+    )
+    marks = [mark._replace(key=key) for mark, key in zip(marks, identifiers, strict=True)]
+    arrows = [
+        a._replace(head=own.get(a.head, a.head), tail=own.get(a.tail, a.tail)) for a in arrows
+    ]
+    add_concepts(text, marks, arrows, out, extra)
 
 
 def _is_xml(source: Source) -> bool:

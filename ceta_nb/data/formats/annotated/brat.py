@@ -81,12 +81,12 @@ def brat(path: Path, out: Collector) -> None:
         return
     text, (marks, arrows) = _text_of(path), _annotations(lines, out)
     units = (CHARACTERS, before_crlf, before_lf, utf_16)
-    back = [mark._replace(pieces=tuple((a - 1, b - 1) for a, b in mark.pieces)) for mark in marks]
-    tried = [marks, back] if all(mark.name for mark in marks) else [marks]
-    choices = [in_characters(text, each, *units) for each in tried]
-    best = max(choices, key=lambda choice: sum(mark.fits(text) for mark in choice))
+    placed = in_characters(text, marks, *units)
+    if all(mark.name for mark in marks) and not all(mark.fits(text) for mark in placed):
+        choices = placed, in_characters(text, [mark.moved(-1) for mark in marks], *units)
+        placed = max(choices, key=lambda choice: sum(mark.fits(text) for mark in choice))
     out.line = lines[-1][0]
-    add_passage(text, best, arrows, out, {"document": path.stem})
+    add_passage(text, placed, arrows, out, {"document": path.stem})
 
 # %% ../../../../nbs/api/data/formats/annotated/brat.ipynb #65e60c4b
 def annotation_files(folder: Path, *patterns: str) -> Iterator[Path]:

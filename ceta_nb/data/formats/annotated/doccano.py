@@ -73,12 +73,16 @@ def _has_data(record: Any) -> bool:
 
 
 def _recognises(source: Source) -> bool:
-    if source.lists("entities", "start_offset") or source.lists("relations", "from_id", "to_id"):
-        return source.has(text=str, relations=object) or source.has(data=str, relations=object)
-    lists = source.has(text=str, entities=LIST, relations=LIST)
-    return lists and not any(
-        source.lists(key) or len(source.first_record[key]) for key in ("entities", "relations")
+    if source.lists("relations", "from_id", "to_id"):
+        return True
+    if not source.has(entities=LIST, relations=LIST) or len(source.first_record["relations"]):
+        return False
+    is_blank = (
+        source.has(text=str)
+        and not source.lists("entities")
+        and not len(source.first_record["entities"])
     )
+    return is_blank or source.lists("entities", "start_offset")
 
 
 DOCCANO = Format.of_records(_recognises, doccano)

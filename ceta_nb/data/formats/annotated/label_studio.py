@@ -52,7 +52,7 @@ def _marks(results: list[Any]) -> list[Mark]:
     marks: dict[str, Mark] = {}
     for position, result in enumerate(results):
         value = field(result, "value", dict, optional=True) or {}
-        if value.get("start") is None:
+        if value.get("start") is None and value.get("end") is None:
             continue
         if value.get("startOffset") is not None:
             raise BadRecord("only regions of a <Text> can be read, not those of HTML or paragraphs")
@@ -60,7 +60,7 @@ def _marks(results: list[Any]) -> list[Mark]:
         labels, name = field(value, "labels", list, optional=True), value.get("text")
         if labels or key not in marks:
             kind, name = str(labels[0]) if labels else None, name if isinstance(name, str) else None
-            marks[key] = Mark.at(key, value["start"], value.get("end"), kind, name)
+            marks[key] = Mark.at(key, value.get("start"), value.get("end"), kind, name)
     return list(marks.values())
 
 
@@ -76,6 +76,10 @@ def _arrows(results: list[Any]) -> list[Arrow]:
     return arrows
 
 # %% ../../../../nbs/api/data/formats/annotated/label_studio.ipynb #d59f2d7d
+def _unescaped(name: str | None, text: str) -> str | None:
+    return name.replace("\\n", "\n") if name and "\\n" in name and name not in text else name
+
+
 def _text_and_marks(data: dict[str, Any], marks: list[Mark]) -> tuple[str, list[Mark]]:
     """The key of the text in `data`, and the marks as characters of it."""
     keys = [key for key, value in data.items() if isinstance(value, str) and key != KEY]
@@ -84,10 +88,7 @@ def _text_and_marks(data: dict[str, Any], marks: list[Mark]) -> tuple[str, list[
     choices = []
     for key in sorted(keys, key=lambda key: (key != "text", -len(data[key])))[:20]:
         text = data[key]
-        named = [
-            m._replace(name=m.name.replace("\\n", "\n")) if m.name and m.name not in text else m
-            for m in marks
-        ]
+        named = [mark._replace(name=_unescaped(mark.name, text)) for mark in marks]
         placed = list(in_characters(text, named, CHARACTERS, utf_16, before_crlf))
         choices.append((sum(bool(m.name) and m.fits(text) for m in placed), key, placed))
         if choices[-1][0] == len(marks):

@@ -66,12 +66,10 @@ def prodigy(task: Any, out: Collector) -> None:
 
 
 def _is_prodigy(source: Source) -> bool:
-    return source.has(text=str) and (
-        source.lists("relations", "child")
-        or source.lists("relations", "child_span")
-        or source.has(spans=LIST, relations=LIST)
-        or source.first_record.get("_view_id") == "relations"
-    )
+    if source.lists("relations", "child") or source.lists("relations", "child_span"):
+        return True
+    is_task = source.has(_view_id=str) and source.first_record["_view_id"] == "relations"
+    return is_task or source.has(text=str, spans=LIST, relations=LIST)
 
 
 PRODIGY = Format.of_records(_is_prodigy, prodigy)
