@@ -271,11 +271,12 @@ class _Mentions:
                 f"{self.source} {line}: the span [{start}, {end}) is empty or lies outside "
                 f"the text, which has {len(text)} characters."
             )
-        if text not in self._texts and (whole := mended(text)) != text:
-            text = whole
-            self._damaged.setdefault(text, f"{self.source} {line}")
-        sentence = self._texts.setdefault(text, len(self._texts))
-        type_id = self._types.setdefault(mended(kind), len(self._types)) if kind else -1
+        if (sentence := self._texts.get(text)) is None:
+            if (whole := mended(text)) != text:
+                self._damaged.setdefault(whole, f"{self.source} {line}")
+            sentence = self._texts.setdefault(whole, len(self._texts))
+        if (type_id := self._types.get(kind) if kind else -1) is None:
+            type_id = self._types.setdefault(mended(kind), len(self._types))
         number = len(self._mentions) // 4
         self._mentions.extend((sentence, start, end, type_id))
         if link:

@@ -212,8 +212,11 @@ class Collector(_Feeder):
 
     def mention(self, text: str, span: Span, link: str | None = None) -> int:
         """Record a mention, of the entity `link` if it is known, and give its number."""
-        check_span(text, span.start, span.end)
-        return self.builder.mention(text, span, self.line, link)
+        try:
+            return self.builder.mention(text, span, self.line, link)
+        except CetaError:
+            check_span(text, span.start, span.end)  # says the same as a `BadRecord`
+            raise
 
     def row(self, head: int, tail: int, label: Any, extra: Mapping[str, Any] | None = None) -> None:
         """Record one row for each label between two mentions, given by their numbers."""

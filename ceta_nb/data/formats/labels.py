@@ -162,6 +162,8 @@ class Labels:
 
     def take(self, value: Any) -> list[str | None]:
         """The labels in one field, with any id replaced by its name."""
+        if type(value) is str and value in self.seen and value not in self._by_id:
+            return [value]
         names = [name and self._named(name) for name in label_list(value)]
         for name in names:
             if name is not None and name not in self.seen:

@@ -118,15 +118,17 @@ def opennre(record: Any, out: Collector) -> None:
         text, tokens = field(record, "text", str), None
     else:
         text, tokens = joined(record, "token" if "token" in record else "tokens")
-    spans = [_entity(text, tokens, entity, "name", out) for entity in (head, tail)]
-    label, checked = _label(record), field(record, "anno_relation_list", list, optional=True)
-    linked = add_mentions(text, record.get("mentions"), out)
     first, second = (
-        out.mention(text, span, field(entity, "link", str, optional=True) if linked else None)
-        for entity, span in zip((head, tail), spans, strict=True)
+        _entity(text, tokens, head, "name", out),
+        _entity(text, tokens, tail, "name", out),
     )
-    label = label if checked is None else checked or "NA"
-    out.row(first, second, label, extras(record, _OPENNRE_KEYS))
+    label, links = _label(record), [None, None]
+    if record.get("anno_relation_list") is not None:
+        label = field(record, "anno_relation_list", list) or "NA"
+    if add_mentions(text, record.get("mentions"), out):
+        links = [field(entity, "link", str, optional=True) for entity in (head, tail)]
+    pair = out.mention(text, first, links[0]), out.mention(text, second, links[1])
+    out.row(*pair, label, extras(record, _OPENNRE_KEYS))
 
 
 OPENNRE = Format.of_records(lambda source: source.has(h=dict) or source.has(t=dict), opennre)
