@@ -15,6 +15,9 @@ from .errors import CetaWarning as CetaWarning
 from .workflows.comparisons.comparing import compare as compare
 from .workflows.comparisons.results import Comparison as Comparison
 from .workflows.comparisons.tuning import search_dropouts as search_dropouts
+from .workflows.suggesting import suggest as suggest
+from .workflows.zero_shot import zero_shot as zero_shot
+from .data.formats.relations import draft_relations as draft_relations
 from .model import Model as Model
 from .model import load as load
 from .fitting import explain_settings as explain_settings

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Checkpoints', 'explain_settings', 'fit']
 
-# %% ../nbs/api/fitting.ipynb #c1f62d7b
+# %% ../nbs/api/fitting.ipynb #26621258
+import hashlib
 import json
 import sys
 import warnings
@@ -13,18 +14,30 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from .config.settings import Count, Seed, checked
 from .data.corpus import Corpus, fingerprint
-from .data.labels import in_terms_of, require_corpus, require_labelled
+from .data.labels import in_terms_of, require_corpus
+from .data.relations import Relations
 from .data.sampling import RowSampler
 from .errors import CetaError, CetaWarning
+from .evaluation.metrics import Floats
 from .methods.job import Fitted, Job, Stages
-from .methods.recipes import Call, EncoderChoice, MethodChoice, Recipe, job_parts, resolve
+from ceta_nb.methods.recipes import (
+    GIVEN,
+    Call,
+    EncoderChoice,
+    MethodChoice,
+    Recipe,
+    job_parts,
+    resolve,
+)
+from .methods.teaching.sources import corrected, joined_sources
+from .methods.teaching.teacher import Teacher, can_train_student
 from .model import Model
 from .scorers.ensemble import Ensemble
 from .scorers.network import check_finite
@@ -34,7 +47,18 @@ from .system.processes import by_first, join_processes, process_count
 from .training.checkpoints import Checkpoint, claimed, read_checkpoint
 from .training.loop import Interrupted, OnEpoch
 
-# %% ../nbs/api/fitting.ipynb #e5f3d1fb
+# %% ../nbs/api/fitting.ipynb #2349afe6
+def _teachers(recipe: Recipe) -> list[Teacher]:
+    return [part.method for part in recipe.parts if isinstance(part.method, Teacher)]
+
+
+def _sized(recipe: Recipe, train: Corpus | None) -> Recipe:
+    """The recipe, with its teacher alone if the corpus is too small for the other members."""
+    if train is None or "teacher" not in recipe.members or can_train_student(train):
+        return recipe
+    return replace(recipe.members["teacher"], names=recipe.names | recipe.members["teacher"].names)
+
+
 def explain_settings(
     train: Corpus | None = None,  # settles hide_names="if-typed"; without it, types are assumed
     *,
@@ -45,7 +69,7 @@ def explain_settings(
 ) -> pd.DataFrame:
     """The `value` that `fit` would give each `setting`, and its `source`, for each `member`."""
     typed = train is None or bool(require_corpus(train, "training corpus").types)
-    recipe = resolve(preset, method, encoder, settings, typed)
+    recipe = _sized(resolve(preset, method, encoder, settings, typed), train)
     rows = [
         (member, name, value, part.sources.get(name, "the default"))
         for member, part in (recipe.members or {"": recipe}).items()
@@ -55,14 +79,14 @@ def explain_settings(
     table = pd.DataFrame(rows, columns=["member", "setting", "value", "source"], dtype=object)
     return table if recipe.members else table.drop(columns="member")
 
-# %% ../nbs/api/fitting.ipynb #6ced5762
+# %% ../nbs/api/fitting.ipynb #a3141d0e
 def _asked(call: Call) -> dict[str, Any]:
     return {"preset": call.preset, "keywords": sorted(call.keywords)}
 
 
 def _resolve(call: Call, train: Corpus, folder: Path | None) -> Recipe:
     """The call's recipe. Any other processes are joined here, since only one reads the folder."""
-    recipe = resolve(*call, typed=bool(train.types))
+    recipe = _sized(resolve(*call, typed=bool(train.types)), train)
     join_processes(choose_device(recipe.training.device))
 
     def began_with() -> dict[str, Any]:
@@ -73,17 +97,16 @@ def _resolve(call: Call, train: Corpus, folder: Path | None) -> Recipe:
                 return record["run"]
         return {}
 
-    resumed = resolve(*call, bool(train.types), by_first(began_with))
+    resumed = _sized(resolve(*call, bool(train.types), by_first(began_with)), train)
     if resumed.identity() != recipe.identity():
         message = f"{folder} was begun with other values of the preset, and goes on with those."
         warnings.warn(message, CetaWarning, stacklevel=3)
     return resumed
 
-# %% ../nbs/api/fitting.ipynb #1f044d45
-def _checked_dev(train: Corpus, dev: Corpus | None) -> Corpus | None:
+# %% ../nbs/api/fitting.ipynb #73d02d8b
+def _checked_dev(train: Corpus, dev: Corpus | None, taught: bool) -> Corpus | None:
     """Check both corpora, and give `dev` in the training corpus's terms."""
-    require_labelled(train, "training corpus")
-    if (train.label_ids == train.label_ids[0]).all():
+    if not taught and (train.label_ids == train.label_ids[0]).all():
         raise CetaError(
             f"{train.where(0)} and every other training row have the label "
             f"{train.label_names()[0]!r}. Training needs at least two labels."
@@ -98,24 +121,51 @@ def _checked_dev(train: Corpus, dev: Corpus | None) -> Corpus | None:
         )
     return dev
 
-# %% ../nbs/api/fitting.ipynb #cb4918a0
+
+class _Data(NamedTuple):
+    train: Corpus
+    dev: Corpus | None
+    relations: Relations | None
+    targets: Floats | None
+    corrects: bool  # whether the checked rows may correct the model's label frequencies
+
+
+def _prepare(recipe: Recipe, train: Corpus, dev: Corpus | None, targets: Any) -> _Data:
+    relations, clean, new = map(recipe.call.keywords.get, GIVEN)
+    taught, new = bool(_teachers(recipe)), checked("new_relations", new or False, bool)
+    if taught and relations is None:
+        raise CetaError("The teacher needs relations=, a sentence that describes each relation.")
+    train, relations = joined_sources(train, dev, relations, clean, new, taught)
+    if targets is not None and np.shape(targets) != (len(train), len(train.labels)):
+        raise CetaError(
+            "targets must have a row for each training row, and a column for each label."
+        )
+    dev = _checked_dev(train, dev, taught)
+    for teacher in _teachers(recipe):
+        teacher.check()
+    targets = None if targets is None else np.asarray(targets, dtype=float)
+    return _Data(train, dev, relations, targets, taught or clean is not None)
+
+# %% ../nbs/api/fitting.ipynb #60a65a22
 Checkpoints = Callable[[str, int], Checkpoint | None]  # from a member's name and a stage's number
 
 
 def _checkpoints(
-    folder: Path | None, every: int, recipe: Recipe, seed: int, *corpora: Corpus | None
+    folder: Path | None, every: int, recipe: Recipe, seed: int, data: _Data
 ) -> Checkpoints:
     if folder is None:
         return lambda member, stage: None
     every, asked = checked("checkpoint_steps", every, Count), _asked(recipe.call)
     by_first(lambda: check_writable(folder / "stage"))
-    run = {"data": fingerprint(*corpora), "seed": seed} | recipe.identity()
+    run = {"data": fingerprint(data.train, data.dev), "seed": seed} | recipe.identity()
+    if data.targets is not None:
+        run["targets"] = hashlib.sha256(data.targets.round(3).tobytes()).hexdigest()[:16]
     run = json.loads(json.dumps(run, default=repr))
     return lambda member, stage: Checkpoint(folder / f"{member}-{stage}.pt", run, every, asked)
 
-# %% ../nbs/api/fitting.ipynb #df357246
+# %% ../nbs/api/fitting.ipynb #b9ec1250
 def _run(
-    recipe: Recipe, train: Corpus, dev: Corpus | None, seed: int, checkpoints: Checkpoints,
+    recipe: Recipe, data: _Data, seed: int, checkpoints: Checkpoints,
     progress: bool, on_epoch: OnEpoch | None,
 ) -> tuple[dict[str, Fitted], bool]:  # fmt: skip
     """What each member's method gave, and whether training was interrupted."""
@@ -128,8 +178,13 @@ def _run(
     seeds = np.random.SeedSequence(seed).generate_state(len(recipe.members)).tolist() or [seed]
     done: dict[str, Fitted] = {}
     for name, part, own_seed in zip(recipe.members or ["stage"], recipe.parts, seeds, strict=True):
-        parts, stages = partial(job_parts, part, train), Stages(partial(checkpoints, name))
-        job = Job(train, dev, *parts(None, {}), own_seed, progress, on_epoch, stages, parts)
+        parts, stages = partial(job_parts, part, data.train), Stages(partial(checkpoints, name))
+        job = Job(
+            data.train, data.dev, *parts(None, {}), own_seed, progress, on_epoch, stages, parts,
+            targets=data.targets, relations=data.relations,
+        )  # fmt: skip
+        if done and part is recipe.parts[-1] and _teachers(recipe):
+            job = replace(job, earlier=corrected(_together(done), data.train))
         try:
             with seeded(own_seed):
                 done[name] = part.method.fit(job)
@@ -142,22 +197,29 @@ def _run(
             return done, True
     return done, False
 
-# %% ../nbs/api/fitting.ipynb #27cdfbe7
+# %% ../nbs/api/fitting.ipynb #8a73d746
 def _together(members: dict[str, Fitted]) -> Fitted:
     history = pd.concat(
         {name: fitted.history for name, fitted in members.items()}, names=["member"]
     )
     decisions = pd.concat([fitted.decisions for fitted in members.values()])
+    *_, last = members.values()
     return Fitted(
-        Ensemble({name: fitted.scorer for name, fitted in members.items()}),
+        last.scorer
+        if last.has_earlier
+        else Ensemble({name: m.scorer for name, m in members.items()}),
         history.reset_index("member").reset_index(drop=True),
         decisions.drop_duplicates(ignore_index=True),
         next(iter(members.values())).label_counts,
+        has_earlier=last.has_earlier,
     )
 
 
-def _wrap(recipe: Recipe, done: dict[str, Fitted], train: Corpus, seed: int) -> Model:
-    fitted = _together(done) if recipe.members else next(iter(done.values()))
+def _wrap(recipe: Recipe, done: dict[str, Fitted], data: _Data, seed: int, rows: int) -> Model:
+    """The model. `rows` is the length of the corpus as it was given, before any checked rows."""
+    fitted, train = _together(done) if recipe.members else next(iter(done.values())), data.train
+    if data.corrects and not fitted.has_earlier:
+        fitted = corrected(fitted, train)
     counts = fitted.label_counts
     if counts is None:
         counts = RowSampler(train, recipe.training.one_label, recipe.training.pair_limit).counts
@@ -169,8 +231,9 @@ def _wrap(recipe: Recipe, done: dict[str, Fitted], train: Corpus, seed: int) -> 
         types=train.types,
         settings=recipe.describe() | {"seed": seed},
         history=fitted.history,
-        decisions=fitted.decisions,
+        decisions=fitted.decisions[fitted.decisions.row < rows],
         selector=fitted.selector,
+        relations=data.relations,
     )
 
 # %% ../nbs/api/fitting.ipynb #eb6dd7e7
@@ -183,7 +246,7 @@ def _after_interrupt(model: Model, on_interrupt: str) -> Model:
     )
     return model
 
-# %% ../nbs/api/fitting.ipynb #12fb9692
+# %% ../nbs/api/fitting.ipynb #3ccd00f0
 def fit(
     train: Corpus,  # labelled rows, however noisy
     dev: Corpus | None = None,  # chooses the best epoch by F1; without it the last is kept
@@ -191,6 +254,10 @@ def fit(
     method: MethodChoice = None,  # a name, or a `Method` class or instance; the preset's by default
     encoder: EncoderChoice = None,  # a name, a Hugging Face name or folder, or an `Encoder` class
     preset: str = "laptop",  # a preset of settings.ini
+    relations: Any = None,  # a description of each relation: a dict, a table or a table's file
+    new_relations: bool = False,  # whether some of those may have no row at all
+    clean: Corpus | None = None,  # rows that a person has checked
+    targets: Any = None,  # (rows, labels): probabilities to learn in place of the labels
     seed: int = 0,
     progress: bool = True,  # show a progress bar
     on_epoch: OnEpoch | None = None,  # called after each epoch with the history so far
@@ -204,11 +271,13 @@ def fit(
     on_interrupt = checked("on_interrupt", on_interrupt, Literal["auto", "keep", "raise"])
     place = None if checkpoint is None else checked("checkpoint", checkpoint, str)
     folder = None if place is None else Path(place).expanduser()
+    given = zip(GIVEN, (relations, clean, new_relations or None), strict=True)
+    settings |= {name: value for name, value in given if value is not None}
 
     recipe = _resolve(Call(preset, method, encoder, settings), train, folder)
-    dev = _checked_dev(train, dev)
-    checkpoints = _checkpoints(folder, checkpoint_steps, recipe, seed, train, dev)
+    data = _prepare(recipe, train, dev, targets)
+    checkpoints = _checkpoints(folder, checkpoint_steps, recipe, seed, data)
     with claimed(folder):
-        done, interrupted = _run(recipe, train, dev, seed, checkpoints, progress, on_epoch)
-    model = _wrap(recipe, done, train, seed)
+        done, interrupted = _run(recipe, data, seed, checkpoints, progress, on_epoch)
+    model = _wrap(recipe, done, data, seed, len(train))
     return _after_interrupt(model, on_interrupt) if interrupted else model

@@ -1,8 +1,10 @@
 import os
 from pathlib import Path
 
+import pooch
 import pytest
 import torch
+from support import tiny_reader
 
 import ceta_nb as ceta
 
@@ -22,6 +24,17 @@ def demo():
 @pytest.fixture(scope="session")
 def demo_model(demo):
     return ceta.fit(demo.train, demo.dev, preset="demo", epochs=3, progress=False)
+
+
+@pytest.fixture(scope="session")
+def reader(tmp_path_factory):
+    return tiny_reader(tmp_path_factory.mktemp("reader"))
+
+
+@pytest.fixture
+def own_answers(tmp_path, monkeypatch):
+    """A new folder for the teacher's answers, in place of the user's."""
+    monkeypatch.setattr(pooch, "os_cache", lambda name: tmp_path / "cache")
 
 
 def pytest_collection_modifyitems(config, items):

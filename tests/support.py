@@ -7,12 +7,15 @@ import torch
 
 import ceta_nb as ceta
 from ceta_nb.cli.app import main
+from ceta_nb.config.registries import METHODS
 from ceta_nb.data.corpus import CorpusBuilder, Span
 from ceta_nb.methods.job import Job
 from ceta_nb.methods.recipes import resolve
 from ceta_nb.system.hardware import seeded
 
 TINY_BERT = "google/bert_uncased_L-2_H-128_A-2"
+SMALL_NLI = "cross-encoder/nli-deberta-v3-xsmall"
+LABEL_METHODS = [name for name in METHODS if name != "teacher"]  # those that need only labels
 CPU = torch.device("cpu")
 VARIANTS = {
     "cnn": {"encoder": "cnn"},
@@ -76,6 +79,26 @@ def briefly(method):
 
 def brief_fit(train, dev, method, **settings):
     return ceta.fit(train, dev, preset="demo", progress=False, **briefly(method) | settings)
+
+
+def tiny_reader(folder, family="deberta-v2", labels=("contradiction", "entailment", "neutral")):
+    """The folder of an entailment model with random weights."""
+    from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
+
+    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    own = {
+        "deberta-v2": {"relative_attention": True, "pos_att_type": ["c2p", "p2c"]}
+        | {"share_att_key": True, "position_buckets": 16, "pooler_hidden_size": 16},
+        "bart": {"decoder_layers": 1, "decoder_attention_heads": 2, "eos_token_id": 102},
+    }
+    config = AutoConfig.for_model(
+        family, vocab_size=30522, pad_token_id=0, id2label=dict(enumerate(labels)),
+        intermediate_size=16, initializer_range=0.3, **sizes, **own.get(family, {}),
+    )  # fmt: skip
+    with seeded(0):
+        AutoModelForSequenceClassification.from_config(config).save_pretrained(folder)
+    AutoTokenizer.from_pretrained(TINY_BERT).save_pretrained(folder)
+    return str(folder)
 
 
 def names_in(folder):

@@ -171,11 +171,13 @@ def test_bad_settings_are_refused(demo, settings, message):
 
 def test_every_value_in_settings_ini_is_read_by_some_run():
     runs = []
-    for choice in product(("demo", "laptop", "paper", "best"), METHODS, ENCODERS):
+    choices = product(("demo", "laptop", "paper", "best"), METHODS, ENCODERS, [{}])
+    for choice in (*choices, ("best", None, None, {"relations": {"r": "{head} {tail}"}})):
         with suppress(ceta.CetaError):  # a pairing that is refused
-            recipe = resolve(*choice, {})
+            recipe = resolve(*choice)
             for member, part in (recipe.members or {"": recipe}).items():
                 tags = {"any", "hidden", member, *part.names.values(), *part.encoder.tags}
+                tags |= set(choice[-1])
                 runs.append(
                     (tags | {*part.method.preset_tags}, part.describe() | recipe.describe())
                 )

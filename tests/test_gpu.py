@@ -3,11 +3,10 @@
 import numpy as np
 import pytest
 import torch
-from support import VARIANTS, brief_fit, quick_fit, same_weights
+from support import LABEL_METHODS, VARIANTS, brief_fit, quick_fit, same_weights
 
 import ceta_nb as ceta
 from benchmarks.throughput import write_transformer
-from ceta_nb.config.registries import METHODS
 from ceta_nb.methods.discrepancy import DISCREPANCIES
 from ceta_nb.training.optimising import Stepper
 
@@ -101,7 +100,7 @@ def test_accumulated_parts_make_the_whole_batchs_update(demo):
     assert np.allclose(whole.predict_proba(demo.dev), parts.predict_proba(demo.dev), atol=1e-5)
 
 
-@pytest.mark.parametrize("method", [name for name in METHODS if name != "logistic"])
+@pytest.mark.parametrize("method", [name for name in LABEL_METHODS if name != "logistic"])
 def test_every_method_trains_on_the_gpu_and_reads_its_checkpoints(demo, tmp_path, method):
     corpora = demo.train[:900], demo.dev[:200]
     model, again = (brief_fit(*corpora, method, checkpoint=tmp_path) for _ in range(2))

@@ -7,18 +7,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import brief_fit, briefly, corpus_of, quick_fit
+from support import LABEL_METHODS, brief_fit, briefly, corpus_of, quick_fit
 
 import ceta_nb as ceta
 from benchmarks.published import KBP, NYT
-from ceta_nb.config.registries import METHODS
 from ceta_nb.methods.recipes import resolve
 
 pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
 SELECTORS = ("rl1", "rl2", "dsgan", "arnor", "sent")
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", LABEL_METHODS)
 def test_every_method_saves_loads_and_scores_a_row_the_same_alone(demo, tmp_path, method):
     train, rows = demo.train[:900], demo.dev[:100]
     model = brief_fit(train, demo.dev[:200], method)
@@ -95,7 +94,7 @@ def test_other_pairings_are_refused_with_the_reason(demo, settings, message):
         ceta.fit(demo.train[:50], preset="demo", **settings)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", LABEL_METHODS)
 def test_a_tiny_corpus_with_no_negative_label(method):
     rows = [("Ilse left Tolmouth", (0, 4), (10, 18), "left")] * 3
     corpus = corpus_of(*rows, ("Ilse runs Tolmouth", (10, 18), (0, 4), "run_by"))

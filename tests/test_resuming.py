@@ -9,12 +9,11 @@ from pathlib import Path
 
 import pytest
 import torch
-from support import brief_fit, quick_fit, same_weights
+from support import LABEL_METHODS, brief_fit, quick_fit, same_weights
 
 import ceta_nb as ceta
 from ceta_nb.cli.app import main
 from ceta_nb.config.presets import preset_values
-from ceta_nb.config.registries import METHODS
 from ceta_nb.training.optimising import Stepper, TrainingSettings, _optimizer
 
 pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
@@ -50,7 +49,7 @@ def test_twenty_kills_at_random_moments_change_no_weight(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "method", [name for name in METHODS if name not in ("logistic", "gce", "sce")]
+    "method", [name for name in LABEL_METHODS if name not in ("logistic", "gce", "sce")]
 )
 def test_every_method_resumes_within_any_stage(demo, tmp_path, monkeypatch, method):
     corpora = demo.train[:500], demo.dev[:100]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['app', 'TAKES_SETTINGS', 'main']
 
-# %% ../../nbs/api/cli/app.ipynb #45c972ac
+# %% ../../nbs/api/cli/app.ipynb #cd7ef292
 import json
 import re
 import signal
@@ -18,10 +18,10 @@ from typing import Any, TextIO, cast
 
 import typer
 
-from . import experiments, lessons, models, noise, text
+from . import experiments, lessons, models, noise, teaching, text
 from ..errors import CetaError
 
-# %% ../../nbs/api/cli/app.ipynb #8b9d3726
+# %% ../../nbs/api/cli/app.ipynb #86a7a716
 app = typer.Typer(
     help="Relation extraction from noisy, distantly supervised labels.",
     no_args_is_help=True,
@@ -42,6 +42,10 @@ app.command()(models.predict)
 app.command()(text.extract)
 app.command(context_settings=TAKES_SETTINGS)(noise.audit)
 app.command()(noise.adapt)
+app.command()(teaching.describe)
+app.command()(teaching.zero_shot)
+app.command()(teaching.suggest)
+app.command(context_settings=TAKES_SETTINGS)(teaching.distil)
 app.command(context_settings=TAKES_SETTINGS)(experiments.compare)
 
 # %% ../../nbs/api/cli/app.ipynb #ceaf731b

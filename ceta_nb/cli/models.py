@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['demo', 'train', 'settings', 'evaluate', 'predict']
 
-# %% ../../nbs/api/cli/models.ipynb #b257bcd0
+# %% ../../nbs/api/cli/models.ipynb #8ed2b963
 import json
 from pathlib import Path
 from typing import Annotated, Any
@@ -24,11 +24,13 @@ from ceta_nb.cli.options import (
     Negative,
     Preset,
     Quiet,
+    Relations,
     SkipBad,
     Split,
     Strict,
     check_output,
     files_of,
+    open_relations,
     open_split,
     open_splits,
     parse_settings,
@@ -54,7 +56,7 @@ def demo(seed: int = 0, quiet: Quiet = False) -> None:
         )
         print(f"{title:5}  test {model.evaluate(data.test)}")
 
-# %% ../../nbs/api/cli/models.ipynb #af9db1bb
+# %% ../../nbs/api/cli/models.ipynb #ad7f79e5
 def train(
     context: Context,
     data: Data,
@@ -75,6 +77,8 @@ def train(
     checkpoint: Annotated[
         Path | None, Option(help="A folder to save progress in. The same command resumes from it.")
     ] = None,
+    relations: Relations = None,
+    clean: Annotated[str | None, Option(help="A file of rows that a person has checked.")] = None,
 ) -> None:
     """Train a model and save it. Any preset value is a flag too: --epochs 3 --beta 2.1."""
     from ceta_nb.methods.recipes import resolve
@@ -86,6 +90,7 @@ def train(
     options = reading(format, columns, negative, strict, skip_bad)
     saving: dict[str, Any] = {"checkpoint": checkpoint}
     saving |= {name: settings.pop(name) for name in ["checkpoint_steps"] if name in settings}
+    settings |= {"relations": open_relations(relations)} if relations else {}
     join_processes(choose_device(resolve(preset, method, encoder, settings).training.device))
     say = print if process_index() == 0 else lambda *_: None
     by_first(lambda: check_model_path(output))
@@ -95,39 +100,35 @@ def train(
         raise CetaError("The model's folder holds nothing else. Give --checkpoint one outside it.")
     splits = open_splits(data, "train", options)
     held_out = splits.get("dev") if dev is None else open_split(dev, "dev", options)
+    settings |= {"clean": open_split(clean, "dev", options)} if clean else {}
     say(f"Training on {splits['train']!r}")
     model = ceta.fit(
-        splits["train"],
-        held_out,
-        method=method,
-        encoder=encoder,
-        preset=preset,
-        seed=seed,
-        progress=not quiet,
-        **saving,
-        **settings,
-    )
+        splits["train"], held_out, method=method, encoder=encoder, preset=preset, seed=seed,
+        progress=not quiet, **saving, **settings,
+    )  # fmt: skip
     model.save(output)
     say(model.history.to_string(index=False, float_format="{:.3f}".format))
     if held_out is not None:
         say(f"dev {model.evaluate(held_out)}")
     say(f"Saved in {output}")
 
-# %% ../../nbs/api/cli/models.ipynb #4ebcdd94
+# %% ../../nbs/api/cli/models.ipynb #73137b25
 def settings(
     context: Context,
     data: Annotated[str | None, Option(help="The training data, if its types matter.")] = None,
     method: Method = None,
     encoder: Encoder = None,
     preset: Preset = "laptop",
+    relations: Relations = None,
 ) -> None:
     """Show each setting that `ceta train` would use with these flags, and where it comes from."""
     train = None if data is None else open_split(data, "train", reading(None, None, "auto", False))
     given: dict[str, Any] = parse_settings(context.args)
+    given |= {"relations": open_relations(relations)} if relations else {}
     table = ceta.explain_settings(train, method=method, encoder=encoder, preset=preset, **given)
     print(table.to_string(index=False))
 
-# %% ../../nbs/api/cli/models.ipynb #740d8f47
+# %% ../../nbs/api/cli/models.ipynb #7c7182ba
 def evaluate(
     model: ModelFolder,
     data: Data,
@@ -139,10 +140,11 @@ def evaluate(
     strict: Strict = False,
     skip_bad: SkipBad = False,
     device: Device = "auto",
+    precision: Annotated[str, Option(help="bf16 or auto is faster, and less exact.")] = "fp32",
 ) -> None:
     """Score a model on labelled rows, overall and by relation."""
     corpus = open_split(data, split, reading(format, columns, negative, strict, skip_bad))
-    scores = ceta.load(model, device).evaluate(corpus, negative=negative or None)
+    scores = ceta.load(model, device, precision).evaluate(corpus, negative=negative or None)
     if as_json:
         print(json.dumps(vars(scores) | {"per_relation": scores.per_relation.to_dict("index")}))
     else:

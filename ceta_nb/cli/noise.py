@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['audit', 'adapt']
 
-# %% ../../nbs/api/cli/noise.ipynb #4b620cea
+# %% ../../nbs/api/cli/noise.ipynb #f6a74792
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -25,35 +25,18 @@ from ceta_nb.cli.options import (
     SkipBad,
     Split,
     Strict,
-    check_apart,
-    check_output,
-    files_of,
+    check_outputs,
     open_split,
     parse_settings,
     reading,
     review_files,
     write_tasks,
 )
-from ..errors import CetaError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# %% ../../nbs/api/cli/noise.ipynb #5d75f51e
-def _check_outputs(tables: list[Path], tasks: dict[str, Path], *sources: str | None) -> None:
-    from ceta_nb.data.formats.annotated.exporting import review_paths
-
-    inputs, taken = [file for source in sources if source for file in files_of(source)], set()
-    for path in tables:
-        check_output(path)
-    others = [path for tool, named in tasks.items() for path in review_paths(named, tool)]
-    for path in (*tables, *others):
-        check_apart(path, *inputs)
-        if (place := path.expanduser().resolve()) in taken:
-            raise CetaError(f"{path} is named twice, and would be overwritten. Name a new file.")
-        taken.add(place)
-
-
+# %% ../../nbs/api/cli/noise.ipynb #53e23fd3
 def _print_worst(table: "pd.DataFrame", negative: str | None) -> None:
     flagged = table[table["flagged"]]
     missed = (
@@ -67,7 +50,7 @@ def _print_worst(table: "pd.DataFrame", negative: str | None) -> None:
         print(f"  ({row.head}, {row.tail}): {row.label} -> {row.suggested}")
         print(" ", *row.text.split())
 
-# %% ../../nbs/api/cli/noise.ipynb #028f9ca0
+# %% ../../nbs/api/cli/noise.ipynb #cbe81c60
 def audit(
     context: Context,
     data: Data,
@@ -101,7 +84,7 @@ def audit(
     settings: dict[str, Any] = parse_settings(context.args)
     options = reading(format, columns, negative, strict, skip_bad)
     tasks = review_files(label_studio, doccano)
-    _check_outputs(
+    check_outputs(
         [path for path in (output, drop, relabel) if path], tasks, data, settings.get("dev")
     )
     judge = None if model is None else ceta.load(model, settings.pop("device", "auto"))

@@ -4,8 +4,9 @@
 
 # %% auto #0
 __all__ = ['Data', 'ModelFolder', 'Split', 'Format', 'Columns', 'Negative', 'Strict', 'SkipBad', 'Device', 'Method', 'Encoder',
-           'Preset', 'Quiet', 'UNSET', 'LabelStudio', 'Doccano', 'parse_settings', 'reading', 'open_splits',
-           'open_split', 'files_of', 'check_output', 'check_apart', 'review_files', 'write_tasks']
+           'Preset', 'Relations', 'Quiet', 'UNSET', 'LabelStudio', 'Doccano', 'parse_settings', 'reading',
+           'open_splits', 'open_split', 'open_relations', 'files_of', 'check_output', 'check_apart', 'review_files',
+           'check_outputs', 'write_tasks']
 
 # %% ../../nbs/api/cli/options.ipynb #0b6c7f5a
 from collections.abc import Sequence
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
     from ceta_nb.data.corpus import Corpus
 
-# %% ../../nbs/api/cli/options.ipynb #88312201
+# %% ../../nbs/api/cli/options.ipynb #273849bb
 Data = Annotated[
     str, Argument(help="A file, a folder of splits or of brat files, or demo, nyt-10k or semeval.")
 ]
@@ -44,6 +45,9 @@ Encoder = Annotated[
     str | None, Option(help="Such as pcnn, bilstm or bert, or a Hugging Face name.")
 ]
 Preset = Annotated[str, Option(help="demo, laptop, paper or best.")]
+Relations = Annotated[
+    str | None, Option(help="A table that describes each relation, or a data set that has one.")
+]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress bar.")]
 
 # %% ../../nbs/api/cli/options.ipynb #c5003287
@@ -62,7 +66,7 @@ def parse_settings(words: Sequence[str]) -> dict[str, str]:
             raise CetaError(f"Unexpected argument {word!r}. Give settings as --name value.")
     return settings
 
-# %% ../../nbs/api/cli/options.ipynb #bde37e1d
+# %% ../../nbs/api/cli/options.ipynb #6a6db67f
 def reading(
     format: str | None,
     columns: list[str] | None,
@@ -99,6 +103,16 @@ def open_split(data: str, split: str, options: dict[str, Any]) -> "Corpus":
     return splits[split]
 
 
+def open_relations(relations: str) -> Any:
+    """The file of a table of descriptions, or the table of the data set with this name."""
+    path = Path(relations).expanduser()
+    if path.is_file() or path.suffix:
+        return relations
+    if (table := ceta.load_dataset(relations).relations) is None:
+        raise CetaError(f"{relations} brings no descriptions. Draft a table with `ceta describe`.")
+    return table
+
+
 UNSET = reading(None, None, "auto", False)
 
 # %% ../../nbs/api/cli/options.ipynb #646949d8
@@ -125,7 +139,7 @@ def check_apart(output: Path, *inputs: str | Path | None) -> None:
     if target.exists() and any(path.exists() and path.samefile(target) for path in sources):
         raise CetaError(f"Cannot write {output}: it is one of the inputs.")
 
-# %% ../../nbs/api/cli/options.ipynb #480dd93d
+# %% ../../nbs/api/cli/options.ipynb #b84abd54
 LabelStudio = Annotated[
     Path | None, Option(help="Write the rows to check as Label Studio tasks, to this .json file.")
 ]
@@ -138,6 +152,21 @@ def review_files(label_studio: Path | None, doccano: Path | None) -> dict[str, P
     """The file for each tool whose flag was given."""
     files = {"label-studio": label_studio, "doccano": doccano}
     return {tool: path for tool, path in files.items() if path}
+
+
+def check_outputs(tables: list[Path], tasks: dict[str, Path], *sources: str | None) -> None:
+    """Refuse, before any work, outputs that would replace an input or each other."""
+    from ceta_nb.data.formats.annotated.exporting import review_paths
+
+    inputs, taken = [file for source in sources if source for file in files_of(source)], set()
+    for path in tables:
+        check_output(path)
+    others = [path for tool, named in tasks.items() for path in review_paths(named, tool)]
+    for path in (*tables, *others):
+        check_apart(path, *inputs)
+        if (place := path.expanduser().resolve()) in taken:
+            raise CetaError(f"{path} is named twice, and would be overwritten. Name a new file.")
+        taken.add(place)
 
 
 def write_tasks(corpus: "Corpus", issues: "pd.DataFrame", files: dict[str, Path]) -> None:

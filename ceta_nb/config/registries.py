@@ -55,7 +55,7 @@ class Registry(MutableMapping[str, Any]):
         near = [n for n, e in self.entries.items() if not isinstance(e, str) or package in e]
         return next((name for name in near if self[name] is kind), None)
 
-# %% ../../nbs/api/config/registries.ipynb #2b710d57
+# %% ../../nbs/api/config/registries.ipynb #a9d6d1eb
 METHODS = Registry("methods", "methods.", {
     "ce": "plain:Plain", "ceta": "ceta:Ceta", "partial-label": "losses.partial_label:PartialLabel",
     "att": "bags.att:Att", "ra-bag-att": "bags.ra_bag_att:RaBagAtt",
@@ -65,6 +65,7 @@ METHODS = Registry("methods", "methods.", {
     "co-teaching": "losses.co_teaching:CoTeaching", "gce": "losses.gce:Gce",
     "sce": "losses.sce:Sce", "logistic": "lexical.logistic:Logistic",
     "rehession": "lexical.rehession:ReHession", "cotype-rm": "lexical.cotype_rm:CoTypeRm",
+    "teacher": "teaching.teacher:Teacher",
 })  # fmt: skip
 ENCODERS = Registry("encoders", "networks.encoders.", {
     "cnn": "cnn:Cnn", "pcnn": "cnn:Pcnn", "bilstm": "bilstm:BiLstm",
@@ -78,10 +79,11 @@ SCORERS = Registry("scorers", "scorers.", {
     "entailment": "entailment:Entailment", "consensus": "consensus:Consensus",
 })  # fmt: skip
 
-# %% ../../nbs/api/config/registries.ipynb #51ff866a
+# %% ../../nbs/api/config/registries.ipynb #2c277b41
 OUTPUTS = Registry("outputs", "", {
     "corpus file": "data.formats.writing:write_corpus",
     "corpus page": "workflows.inspection:corpus_html",
+    "distilled model": "workflows.distilling:distil",
     "comparison plot": "plots.comparison:plot_comparison",
 })  # fmt: skip
 

@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from .types import match_type
 from numpy.typing import NDArray
 
 from .corpus import Corpus
+from .types import match_type
 
 # %% ../../nbs/api/data/relations.ipynb #2e16db5a
 Mask = NDArray[np.bool_]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Selector', 'rejections', 'Fitted', 'ScorerObjective', 'Stages', 'selected_f1', 'Job']
 
-# %% ../../nbs/api/methods/job.ipynb #9a22c4ac
+# %% ../../nbs/api/methods/job.ipynb #06df477d
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
@@ -14,6 +14,7 @@ from typing import Any
 import pandas as pd
 
 from ..data.corpus import Corpus, Ints
+from ..data.relations import Relations
 from ..errors import CetaError
 from ..evaluation.metrics import Floats
 from ..networks.encoders.base import Encoder
@@ -22,7 +23,7 @@ from ..training.checkpoints import Checkpoint
 from ..training.loop import Interrupted, OnEpoch, TrainingSettings, train
 from ..training.objective import Objective
 
-# %% ../../nbs/api/methods/job.ipynb #1412704f
+# %% ../../nbs/api/methods/job.ipynb #08a82a4d
 Selector = Callable[[Corpus], pd.DataFrame]  # gives the `rejections` of labelled rows
 
 
@@ -42,6 +43,7 @@ class Fitted:
     )
     label_counts: Ints | None = None  # as the scorer saw them; None if as the corpus has them
     selector: Selector | None = None
+    has_earlier: bool = False  # whether its scorer already includes the job's earlier members
 
 
 class ScorerObjective(Objective):
@@ -81,7 +83,7 @@ def selected_f1(fitted: Fitted) -> float:
     history = fitted.history
     return history.dev_f1[history.selected].sum() if "dev_f1" in history else 0
 
-# %% ../../nbs/api/methods/job.ipynb #6ac6c687
+# %% ../../nbs/api/methods/job.ipynb #f0662cde
 @dataclass(frozen=True)
 class Job:
     """Everything a method is given. `dev` numbers its labels as `train` does."""
@@ -97,6 +99,8 @@ class Job:
     parts_for: Callable[..., tuple[Callable[[], Encoder], TrainingSettings]] | None = None
     targets: Floats | None = None  # (N, K): probabilities to learn in place of the labels
     weights: Floats | None = None  # (N,): how much each row counts
+    relations: Relations | None = None  # what the labels mean
+    earlier: Fitted | None = None  # for the last member of an ensemble, the others together
 
     def with_encoder(self, name: str | None, **settings: Any) -> "Job":
         """The job on another encoder, or for None its own, with any of these that it takes."""

@@ -14,13 +14,13 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from .fast.deberta_pass import deberta_logits, has_deberta_pass
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from ..data.corpus import Ints
 from ..errors import CetaError
+from .fast.deberta_pass import deberta_logits, has_deberta_pass
 from ceta_nb.system.hub import (
     load_model,
     loading,

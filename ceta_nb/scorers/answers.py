@@ -18,10 +18,10 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from ..networks.entailment import Question, Reader, by_length
 
 from ..errors import CetaWarning
 from ..evaluation.metrics import Floats
+from ..networks.entailment import Question, Reader, by_length
 from ..system.processes import by_first, gathered, process_count, process_index
 from ..system.progress import progress_bar
 

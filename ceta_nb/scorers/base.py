@@ -21,12 +21,13 @@ from ..errors import CetaError
 from ..evaluation.metrics import Floats
 from ..networks.heads import SOFTMAX, Head
 
-# %% ../../nbs/api/scorers/base.ipynb #6e6b9ef5
+# %% ../../nbs/api/scorers/base.ipynb #e2157027
 class Scorer(ABC):
     """Scores rows, and saves as JSON and safetensors."""
 
     kind: ClassVar[str]  # its name in `SCORERS`, and in saved folders
     head: Head = SOFTMAX  # what its scores mean
+    follows_counts: ClassVar[bool] = True  # whether its prior is that of its training labels
 
     @abstractmethod
     def log_probabilities(self, corpus: Corpus) -> Floats:

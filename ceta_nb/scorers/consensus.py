@@ -12,15 +12,15 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from ..data.relations import Mask
-from .entailment import NEVER, Entailment
 from scipy.special import log_softmax
 
 from ..data.corpus import Corpus, Ints
+from ..data.relations import Mask
 from ..evaluation.metrics import Floats
 from .base import Load, Scorer, save_scorer
+from .entailment import NEVER, Entailment
 
-# %% ../../nbs/api/scorers/consensus.ipynb #738adbd9
+# %% ../../nbs/api/scorers/consensus.ipynb #7dcc931b
 NO = -8.0  # the evidence that an unasked question is taken to have
 
 
@@ -28,7 +28,7 @@ NO = -8.0  # the evidence that an unasked question is taken to have
 class Consensus(Scorer):
     """The mixed log-odds of any scorer and an entailment model. Its features are the first's."""
 
-    kind = "consensus"
+    kind, follows_counts = "consensus", False
     first: Scorer
     second: Entailment
     weights: list[float]  # w, for each label

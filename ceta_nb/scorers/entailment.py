@@ -13,16 +13,16 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import torch
-from ..data.formats.relations import read_relations
-from ..data.relations import Mask, Relations
-from ..networks.entailment import Question, Reader, load_reader, save_reader
-from .answers import ask
-from ..text.premises import as_prose, premise
 from scipy.special import log_softmax, logit
 
 from ..data.corpus import Corpus, Ints
+from ..data.formats.relations import read_relations
+from ..data.relations import Mask, Relations
 from ..evaluation.metrics import Floats
+from ..networks.entailment import Question, Reader, load_reader, save_reader
+from .answers import ask
 from .base import Load, Scorer
+from ..text.premises import as_prose, premise
 
 # %% ../../nbs/api/scorers/entailment.ipynb #3d9e7c75
 NEVER = -30.0  # the evidence for a relation that was not asked about
@@ -44,12 +44,12 @@ def questions_about(
         for row, index, pair in zip(rows.tolist(), descriptions, names, strict=True)
     ]
 
-# %% ../../nbs/api/scorers/entailment.ipynb #81ace4f7
+# %% ../../nbs/api/scorers/entailment.ipynb #0746f31c
 @dataclass(frozen=True, eq=False)
 class Entailment(Scorer):
     """An entailment model that reads the descriptions of the labels."""
 
-    kind = "entailment"
+    kind, follows_counts = "entailment", False
     reader: Reader
     relations: Relations
     labels: tuple[str, ...]

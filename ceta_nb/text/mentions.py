@@ -13,9 +13,8 @@ from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
-from ..data.types import match_type, with_types
-
 from ..data.corpus import Corpus, Span
+from ..data.types import match_type, with_types
 from ..errors import CetaError, CetaWarning, unknown
 from .documents import TABLE_FILE, Sentence
 from .facts import load_entities

@@ -85,7 +85,7 @@ def find_correction(how: str, scores: Floats, corpus: Corpus, counts: Ints) -> C
         return choose_threshold(scores, gold, corpus.negative_id, "entropy")
     return bias_adjustment(gold, counts)
 
-# %% ../../nbs/api/workflows/adapting.ipynb #6230e562
+# %% ../../nbs/api/workflows/adapting.ipynb #bfcb20d6
 def adapt(
     scorer: Scorer,
     corpus: Corpus,
@@ -98,6 +98,14 @@ def adapt(
     how, counts = _checked_how(how, negative, settings), np.array([*label_counts.values()])
     if not len(require_corpus(corpus, "corpus to adapt to")):
         raise CetaError("The corpus to adapt to has no rows.")
+    reads_descriptions = not (
+        scorer.inner if isinstance(scorer, Adapted) else scorer
+    ).follows_counts
+    if how == "em" and reads_descriptions:
+        raise CetaError(
+            "em starts from the label frequencies of training, which an entailment model does not "
+            "follow. Adapt to checked rows."
+        )
     if how != "em":
         corpus = _clean_rows(corpus, tuple(label_counts), negative)
     if len(corpus) < FEW_ROWS:
@@ -105,6 +113,9 @@ def adapt(
         warnings.warn(message, CetaWarning, stacklevel=3)
 
     inner = scorer.inner if isinstance(scorer, Adapted) else scorer
-    correction = find_correction(how, inner.log_probabilities(corpus), corpus, counts)
+    scores = inner.log_probabilities(corpus)
+    if reads_descriptions:  # its label frequencies are not those of any training rows
+        counts = np.ceil(np.exp(scores).sum(0)).astype(np.int64)
+    correction = find_correction(how, scores, corpus, counts)
     record = {"adaptation": how, "adaptation_rows": len(corpus), "adaptation_labelled": how != "em"}
     return Adapted(inner, correction), {**settings, **record}

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['QUICK', 'THRESHOLD', 'find_label_issues', 'fix_labels']
 
-# %% ../../nbs/api/workflows/audit.ipynb #f5975165
+# %% ../../nbs/api/workflows/audit.ipynb #8cc04973
 import warnings
 from typing import Annotated, Any, Literal
 
@@ -18,17 +18,16 @@ from ..data.labels import require_corpus
 from ..errors import CetaError, CetaWarning
 from ..evaluation.statistics import assign_folds
 from ..fitting import fit
-from ..model import Model
+from ..model import Model, require_model
 
-# %% ../../nbs/api/workflows/audit.ipynb #5d9f6f01
+# %% ../../nbs/api/workflows/audit.ipynb #95e2a3b4
 def _opinions(corpus: Corpus, model: Model) -> pd.DataFrame:
     """Each row's `suggested` label, in the corpus's terms, and its `score` or NaN."""
-    names = list(model.labels)
-    if model.negative is not None and corpus.negative is not None and corpus.negative not in names:
-        names[names.index(model.negative)] = corpus.negative
+    names, reads = model.names_for(corpus), not model.scorer.follows_counts
     given = renumber(corpus.label_ids, corpus.labels, names)
-    taught = np.array([*model.label_counts.values(), 0])[given] > 0
-    chances = model.predict_proba(corpus).to_numpy(np.float64)
+    known = {model.negative, *model.relations.names} if reads and model.relations else set()
+    taught = np.array([*(n > 0 or x in known for x, n in model.label_counts.items()), False])[given]
+    chances = np.exp(model._log_probabilities(corpus, given)).astype(np.float64)
     is_given = given[:, None] == np.arange(len(names))
     own, rival = (np.where(chosen, chances, 0).max(1) for chosen in (is_given, ~is_given))
     doubt = np.where(taught, rival / (rival + own), np.nan)
@@ -74,7 +73,7 @@ def _held_out_opinions(corpus: Corpus, folds: int = 3, **given: Any) -> pd.DataF
     ]
     return pd.concat(parts).sort_index()
 
-# %% ../../nbs/api/workflows/audit.ipynb #8fc34ff2
+# %% ../../nbs/api/workflows/audit.ipynb #abb037ca
 THRESHOLD = 0.5
 _Threshold = Annotated[float, "a number from 0 to 1", lambda value: 0 <= value <= 1]
 
@@ -104,14 +103,12 @@ def find_label_issues(
         raise CetaError(f"{corpus.where(0)} and every other row have no label to audit.")
     if model is None:
         opinions = _held_out_opinions(corpus, **training)
-    elif not isinstance(model, Model):
-        raise CetaError(f"model must be a Model, not {type(model).__name__}. Use ceta.load.")
     elif unused := [name for name in training if name != "progress"]:
         raise CetaError(
             f"With a model nothing is trained, so {unused[0]} has no use. Give only one."
         )
     else:
-        opinions = _opinions(corpus, model)
+        opinions = _opinions(corpus, require_model(model))
     _warn_of_unjudged(corpus, opinions["score"])
     issues = pd.DataFrame(
         {"row": np.arange(len(corpus)), "label": corpus.label_names(), **opinions}

@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from ..data.types import match_type
 
 from ..data.corpus import Corpus, CorpusBuilder, Span
+from ..data.types import match_type
 from ..errors import CetaError, CetaWarning
 from ..text.documents import Sentence, Texts, check_pairs, read_sentences
 from ..text.mentions import Finder, TypeMatcher, finder, listed_names

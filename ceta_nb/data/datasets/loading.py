@@ -16,7 +16,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..formats.relations import read_relations
 
 from ...config.registries import FORMATS
 from ..corpus import Corpus, merge_mentions, renumber
@@ -25,6 +24,7 @@ from ..formats.collecting import Collector, corpus_of
 from ..formats.labels import find_label_map, read_label_map
 from ..formats.names import cotype
 from ..formats.reading import read
+from ..formats.relations import read_relations
 from ..formats.sources import Source
 from ..formats.spans import fold
 from ..formats.streams import records

@@ -15,12 +15,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..relations import PLACEHOLDER, Description, Relations
-from ..types import match_type
 
 from ..corpus import Corpus
 from .tables import cell_text, read_table
 from ..labels import require_corpus
+from ..relations import PLACEHOLDER, Description, Relations
+from ..types import match_type
 from ...errors import CetaError, CetaWarning, unknown
 
 # %% ../../../nbs/api/data/formats/relations.ipynb #22d85109

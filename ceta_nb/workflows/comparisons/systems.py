@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Methods', 'Encoders', 'System', 'plan_systems', 'choose_baselines', 'list_seeds']
 
-# %% ../../../nbs/api/workflows/comparisons/systems.ipynb #0832873b
+# %% ../../../nbs/api/workflows/comparisons/systems.ipynb #7e887a74
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,9 +16,9 @@ from ...config.registries import METHODS
 from ...config.settings import Count, Seed, checked
 from ...data.corpus import Corpus
 from ...errors import CetaError, unknown
-from ...methods.recipes import EncoderChoice, MethodChoice, Recipe, resolve
+from ...methods.recipes import GIVEN, EncoderChoice, MethodChoice, Recipe, resolve
 
-# %% ../../../nbs/api/workflows/comparisons/systems.ipynb #eff7f2a3
+# %% ../../../nbs/api/workflows/comparisons/systems.ipynb #29f7a16a
 Methods = MethodChoice | Sequence[MethodChoice] | Mapping[str, Mapping[str, Any]]
 Encoders = EncoderChoice | Sequence[EncoderChoice]
 
@@ -39,7 +39,7 @@ class System:
 
 
 def _taken(recipe: Recipe) -> set[str]:
-    return {name for part in (recipe, *recipe.parts) for name in part.describe()}
+    return {*GIVEN, *(name for part in (recipe, *recipe.parts) for name in part.describe())}
 
 
 def _system(entry: str | None, own: Mapping[str, Any], shared: Mapping[str, Any]) -> System:
@@ -53,7 +53,7 @@ def _system(entry: str | None, own: Mapping[str, Any], shared: Mapping[str, Any]
         return resolve(preset, method, encoder, settings)
 
     # A user's own class has no preset, so it may not resolve without its shared settings.
-    recipe = recipe_with(_taken(recipe_with(getattr(method, "names", list)())))
+    recipe = recipe_with(_taken(recipe_with([*GIVEN, *getattr(method, "names", list)()])))
     entry = entry or recipe.names["method"]
     is_named = not isinstance(encoder, str | Path) or str(encoder).lower() in recipe.names.values()
     shown = recipe.names["encoder"] if is_named else str(encoder)
