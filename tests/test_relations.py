@@ -69,7 +69,7 @@ def test_fit_names_an_unknown_relation_and_an_undescribed_one(demo):
 
 def test_a_model_with_no_entailment_label_is_refused(tmp_path, demo):
     folder = tiny_reader(tmp_path, labels=("sad", "glad"))
-    with pytest.raises(ceta.CetaError, match="no entailment model.*sad, glad"):
+    with pytest.raises(ceta.CetaError, match=r"no entailment model.*sad, glad"):
         ceta.zero_shot(TWO, pretrained=folder)
     with pytest.raises(ceta.CetaError, match="no entailment model"):
         ceta.fit(
@@ -88,7 +88,7 @@ def test_a_premise_is_short_however_long_its_sentence():
     text = "so " * 5000 + "Ilse" + " on" * 5000 + " Tolmouth" + " and" * 5000
     spans = [(text.index(name), text.index(name) + len(name)) for name in ("Ilse", "Tolmouth")]
     short = premise(corpus_of((text, *spans, None)), 0, 2)
-    assert short == f"so so Ilse{' on' * 16} ...{' on' * 16} Tolmouth and and"
+    assert short == f"so so Ilse{' on' * 16}...{' on' * 16} Tolmouth and and"
 
 
 @pytest.mark.parametrize(

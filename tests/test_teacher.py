@@ -20,7 +20,8 @@ pytestmark = pytest.mark.usefixtures("own_answers")
 @pytest.fixture
 def teach(demo, reader):
     def fit(train=demo.train[:1500], dev=None, **settings):
-        small = {"members": "ngrams, teacher", "questions": 96, "steps": 30, "precision": "fp32"}
+        small = {"members": "ngrams, teacher", "questions": 96, "steps": 60, "precision": "fp32"}
+        small |= {"threshold": 0.3, "batch_size": 128}  # a random model is never sure
         usual = {"relations": demo.relations, "pretrained": reader, "progress": False} | small
         return ceta.fit(train, dev, preset="best", **usual | settings)
 
@@ -59,9 +60,10 @@ def test_a_second_seed_asks_nothing_again_and_other_descriptions_do(teach, demo,
     teach(seed=0)
     first = len(asked)
     teach(seed=1)
-    assert len(asked) == first >= 90
+    assert first > 100 and len(asked) - first < 30  # the tuned model is tried on eight rows
+    first = len(asked)
     teach(relations=demo.relations.assign(description="So " + demo.relations.description))
-    assert len(asked) > first
+    assert len(asked) > first + 90
 
 
 def test_tuning_resumes_from_a_checkpoint(teach, demo, tmp_path, monkeypatch):
@@ -83,7 +85,7 @@ def test_tuning_resumes_from_a_checkpoint(teach, demo, tmp_path, monkeypatch):
         teach(relations=demo.relations.assign(description="{head} or {tail}"), **saving)
 
 
-def test_a_handful_of_positive_examples_teach_their_relations(teach):
+def test_a_handful_of_positive_examples_teach_their_relations(teach, reader):
     def rows(*names):
         verbs = {"left": "left", "runs": "runs"}
         texts = [(f"{n} {v} Tolmouth", n, label) for n in names for label, v in verbs.items()]
@@ -92,11 +94,10 @@ def test_a_handful_of_positive_examples_teach_their_relations(teach):
     described = {"left": "{head} left {tail}", "runs": "{head} runs {tail}"}
     model = teach(rows("Ann"), relations=described, threshold=0.5)
     assert model.labels == ("left", "runs", "NA") and model.settings["method"] == "teacher"
-    one = teach(
-        rows("Ann", "Bob")[::2], relations=described, new_relations=False, teacher_rate=0.02,
-        teacher_batch=2,
-    )  # fmt: skip
-    assert one.predict(rows("Ann")[0]).prediction[0] == "left"
+    untaught = ceta.zero_shot(described, pretrained=reader, threshold=0.3)
+    one = teach(rows("Ann", "Bob")[::2], relations=described, teacher_rate=0.02, teacher_batch=2)
+    before, after = (each.predict_proba(rows("Ann")).loc[0] for each in (untaught, one))
+    assert after["left"] / after["runs"] > 2 * before["left"] / before["runs"]
 
 
 def test_a_relation_with_no_rows_must_be_expected(teach, demo):
@@ -191,7 +192,7 @@ def test_compare_tells_runs_apart_by_their_descriptions(demo, reader, tmp_path):
             seeds=1,
             relations=relations,
             questions=32,
-            steps=5,
+            threshold=0.3,
             folder=tmp_path / "runs",
             progress=False,
         )
@@ -213,7 +214,7 @@ def test_the_loop_of_commands(capsys, demo, reader, tmp_path, monkeypatch):
     sheet.assign(label=["NA", "born_in", "NA", "works_for", "NA", ""]).to_csv(
         "next.csv", index=False
     )
-    small = f"--members ngrams,teacher --pretrained {reader} --questions 32 --steps 30"
+    small = f"--members ngrams,teacher --pretrained {reader} --questions 32 --threshold 0.3"
     printed = run(
         f"train train.jsonl --relations demo --clean next.csv --preset best {small} -o best"
     )

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FEWEST_ROWS', 'HALF_HEEDED', 'HAND_MADE', 'GATE', 'can_train_student', 'Teacher']
 
-# %% ../../../nbs/api/methods/teaching/teacher.ipynb #c459852d
+# %% ../../../nbs/api/methods/teaching/teacher.ipynb #f9ded591
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -25,13 +25,13 @@ from ..job import Fitted, Job
 from ..plain import Plain
 from ..rows import dev_scores
 from ceta_nb.methods.teaching.questions import (
-    PLAUSIBLE,
     SURE,
     Answered,
     checked_questions,
     consensus,
     in_words,
-    worth_asking,
+    pool_of,
+    worth_teaching,
 )
 from .readers import Readers
 from .tuning import Tuning, free_upper_layers
@@ -64,7 +64,7 @@ def _odds(student: Scorer | None, train: Corpus, rows: Corpus) -> Floats:
         scores - scores[:, [train.negative_id]] if train.negative_id in train.label_ids else scores
     )
 
-# %% ../../../nbs/api/methods/teaching/teacher.ipynb #9a6185ce
+# %% ../../../nbs/api/methods/teaching/teacher.ipynb #1fd3fe4c
 @contextmanager
 def _asking(job: Job) -> Iterator[None]:
     checkpoint, device = job.stages.checkpoint(0), choose_device(job.training.device)
@@ -88,15 +88,23 @@ def _from_consensus(
     train, stated = job.train, CandidateSets(job.train).table
     few_of_each = RowSampler(train, one_label=True, pair_limit=2).draw(np.random.default_rng(0))
     asked = asked & np.isin(np.arange(len(train)), few_of_each)[:, None]
-    plausible = _odds(scout, train, train) > PLAUSIBLE
-    rows, labels = worth_asking(stated & asked, plausible & asked, count)
-    chosen, wanted = train[rows], labels[:, None] == np.arange(len(train.labels))
+    guessed, every = _odds(scout, train, train), np.arange(len(train.labels))
+    rows, labels = pool_of(asked, stated, guessed, count)
     if not len(rows):
         return Answered(rows, labels, np.zeros(0))
-    with _asking(job):
-        evidence = [reader.evidence(chosen, wanted)[wanted].clip(-SURE, SURE) for reader in readers]
-    odds = (_heed(train) * _odds(student, train, chosen))[wanted]
-    return Answered(rows, labels, consensus(np.mean(evidence, 0), odds, stated[rows, labels]))
+
+    def evidence(reader: Entailment) -> Floats:
+        with _asking(job):
+            wanted = labels[:, None] == every
+            return reader.evidence(train[rows], wanted)[wanted].clip(-SURE, SURE)
+
+    first = evidence(readers[0])
+    guesses = consensus(first, _heed(train)[labels] * guessed[rows, labels], stated[rows, labels])
+    kept = worth_teaching(guesses, labels, count)
+    rows, labels = rows[kept], labels[kept]
+    both = np.mean([first[kept], *map(evidence, readers[1:])], axis=0)
+    odds = (_heed(train) * _odds(student, train, train[rows]))[labels[:, None] == every]
+    return Answered(rows, labels, consensus(both, odds, stated[rows, labels]))
 
 
 def _from_checked(
