@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'VERSION', 'MANIFEST', 'Model', 'check_model_path', 'load']
 
-# %% ../nbs/api/model.ipynb #715d0eae
+# %% ../nbs/api/model.ipynb #dc104a7c
 import json
 import re
 import warnings
@@ -24,6 +24,7 @@ from .config.settings import Count, checked
 from .data.corpus import Corpus
 from .data.labels import in_terms_of, negative_to_score, require_corpus
 from .data.markup import as_text, html_table
+from .data.relations import Relations
 from .errors import CetaError, CetaWarning, explained
 from .evaluation.metrics import Floats, Scores, score
 from .methods.job import Selector
@@ -36,7 +37,7 @@ from .text.documents import Texts
 from .workflows.adapting import adapt
 from .workflows.extraction import extract_tables
 
-# %% ../nbs/api/model.ipynb #7dcf90ec
+# %% ../nbs/api/model.ipynb #836ed12a
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """A trained relation classifier. Get one from `ceta.fit` or `ceta.load`."""
@@ -50,6 +51,7 @@ class Model:
     decisions: pd.DataFrame  # training rows that the method dropped or relabelled
     selector: Selector | None = None  # a selecting method's judge of labelled rows; not saved
     arithmetic: Callable[[], AbstractContextManager[Any]] = nullcontext  # `load`'s precision
+    relations: Relations | None = None
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -102,11 +104,12 @@ class Model:
         types: Mapping[str, str | None] | None = None,  # found type to the model's; None skips it
         threshold: float | None = None,  # keep each relation this probable, not just the likeliest
         merge: bool = False,  # one row for each fact
+        paths: bool = True,  # if False, each string in `texts` is a text, and never a file's name
     ) -> pd.DataFrame:
         """The triples in raw text. By default dslim/bert-base-NER finds the entities."""
         tables = extract_tables(
             self, texts, entities=entities, aliases=aliases, ignore_case=ignore_case, types=types,
-            threshold=threshold, merge=merge,
+            threshold=threshold, merge=merge, paths=paths,
         )  # fmt: skip
         return pd.concat(tables, ignore_index=True)
 

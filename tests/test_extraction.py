@@ -74,6 +74,35 @@ def test_offsets_and_lines_point_into_the_document(tmp_path):
         assert (row.relation, row.head_type, row.document[-5:]) == ("born_in", "PER", "a.txt")
 
 
+@pytest.mark.parametrize("wrap", [str, lambda text: [text], lambda text: [{"text": text}]])
+def test_without_paths_a_string_is_text_and_no_file_is_read(tmp_path, monkeypatch, wrap):
+    monkeypatch.chdir(tmp_path)
+    name = "Ada Quill of Velmora.txt"
+    (tmp_path / name).write_text(TEXT)
+    assert len(extract([name])) == 2
+    assert extract(wrap(name), paths=False)["sentence"].tolist() == [name]
+    for text in ("Amazon.com", ".", "~"):
+        with pytest.warns(CetaWarning, match="No sentence mentions"):
+            assert extract(wrap(text), paths=False).empty
+
+
+def test_without_paths_a_path_is_refused(tmp_path, demo_model):
+    (path := tmp_path / "a.txt").write_text(TEXT)
+    for texts in (path, [path], {"a": path}, iter([TEXT, path])):
+        with pytest.raises(CetaError, match="paths=False"):
+            demo_model.extract(texts, entities=ENTITIES, paths=False)
+
+
+def test_dicts_are_documents_as_a_tables_rows_are():
+    records = [{"id": 7, "Text": TEXT, "lang": "en"}, {"id": "b", "Text": None}]
+    assert extract(records).equals(extract(pd.DataFrame(records)))
+    assert set(extract(iter([TEXT, {"body": TEXT}]))["document"]) == {"text 0", "text 1"}
+    with pytest.raises(CetaError, match="text 1: no key 'text' among id, words"):
+        extract([TEXT, {"id": 1, "words": TEXT}])
+    with pytest.raises(CetaError, match="text 0: its 'text' must be a string"):
+        extract([{"text": [TEXT]}])
+
+
 def test_a_gazetteer_a_function_and_a_tagger_agree(tagger_folder):
     def function(sentence):
         found = [(sentence.find(name), name, kind) for name, kind in ENTITIES.items()]

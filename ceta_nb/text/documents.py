@@ -23,8 +23,10 @@ from ..errors import CetaError, CetaWarning
 from .names import Gazetteer
 from .sentences import sentence_ends, split_sentences
 
-# %% ../../nbs/api/text/documents.ipynb #a787e9a1
-Texts: TypeAlias = str | Path | Iterable[str | Path] | Mapping[Any, str] | pd.DataFrame
+# %% ../../nbs/api/text/documents.ipynb #ae133162
+Texts: TypeAlias = (
+    str | Path | Iterable[str | Path | Mapping[str, Any]] | Mapping[Any, str] | pd.DataFrame
+)
 
 
 class Sentence(NamedTuple):
@@ -136,7 +138,7 @@ def _from_path(path: Path) -> Iterator[Document]:
     files = _text_files(path) if path.is_dir() else [path]
     return ((file.as_posix(), file) for file in files)
 
-# %% ../../nbs/api/text/documents.ipynb #d170c077
+# %% ../../nbs/api/text/documents.ipynb #ab82c90e
 def _from_table(table: Any) -> Iterator[Document]:
     place, rows = read_table(table, _COLUMNS)
     for number, row in rows:
@@ -146,30 +148,47 @@ def _from_table(table: Any) -> Iterator[Document]:
         yield cell_text(row.get("id")) or f"{place} {number}", text
 
 
-def _from_items(items: Iterable[tuple[str, Any]]) -> Iterator[Document]:
+def _field(record: Mapping[Any, Any], role: str) -> Any:
+    """The key of a dict that plays this role, if one does."""
+    keys = {str(key).casefold(): key for key in record}
+    return next((keys[name] for name in (role, *_COLUMNS[role]) if name in keys), None)
+
+
+def _from_record(place: str, record: Mapping[Any, Any]) -> Document:
+    if (key := _field(record, "text")) is None:
+        raise CetaError(f"{place}: no key 'text' among {', '.join(map(str, record)):.200}.")
+    if not isinstance(text := record[key], str | None):
+        raise CetaError(f"{place}: its {key!r} must be a string, not {text!r:.40}.")
+    return cell_text(record.get(_field(record, "id"))) or place, text or ""
+
+# %% ../../nbs/api/text/documents.ipynb #9142dfe3
+def _from_items(items: Iterable[tuple[str, Any]], paths: bool) -> Iterator[Document]:
     for name, text in items:
-        if isinstance(text, os.PathLike):
-            yield from _from_path(Path(text).expanduser())
-        elif isinstance(text, str):
+        if isinstance(text, str):
             yield name, text
+        elif isinstance(text, Mapping):
+            yield _from_record(name, text)
+        elif isinstance(text, os.PathLike) and paths:
+            yield from _from_path(Path(text).expanduser())
         else:
-            raise CetaError(f"{name}: a document must be a string or a Path, not {text!r:.40}.")
+            kinds = "a string, a dict or a Path" if paths else "a string or a dict, as paths=False"
+            raise CetaError(f"{name}: a document must be {kinds}, not {text!r:.40}.")
 
 
-def find_documents(texts: Texts) -> Iterator[Document]:
+def find_documents(texts: Texts, paths: bool = True) -> Iterator[Document]:
     """The documents in any kind of input. A wrong path is refused at once."""
     if isinstance(texts, str | os.PathLike):
-        path = _as_path(texts)
-        return _from_items([("text 0", texts)]) if path is None else _from_path(path)
+        path = _as_path(texts) if paths else None
+        return _from_items([("text 0", texts)], paths) if path is None else _from_path(path)
     if isinstance(texts, pd.DataFrame) or hasattr(texts, "features"):  # or a Hugging Face Dataset
         return _from_table(texts)
     if isinstance(texts, Mapping | pd.Series):
-        return _from_items((str(key), text) for key, text in texts.items())
+        return _from_items(((str(key), text) for key, text in texts.items()), paths)
     if not isinstance(texts, Iterable):
         raise CetaError(f"Expected texts, a file or a folder, and got {texts!r:.40}.")
-    if isinstance(texts, list | tuple) and texts and all(map(_names_a_file, texts)):
+    if paths and isinstance(texts, list | tuple) and texts and all(map(_names_a_file, texts)):
         return chain.from_iterable([_from_path(Path(path).expanduser()) for path in texts])
-    return _from_items((f"text {position}", text) for position, text in enumerate(texts))
+    return _from_items(((f"text {position}", text) for position, text in enumerate(texts)), paths)
 
 
 def sentences_of(documents: Iterable[Document], names: Gazetteer | None) -> Iterator[Sentence]:
@@ -177,9 +196,11 @@ def sentences_of(documents: Iterable[Document], names: Gazetteer | None) -> Iter
     return (s for name, content in documents for s in _sentences(name, content, names))
 
 
-def read_sentences(texts: Texts, names: Gazetteer | None = None) -> Iterator[Sentence]:
+def read_sentences(
+    texts: Texts, names: Gazetteer | None = None, paths: bool = True
+) -> Iterator[Sentence]:
     """The sentences in any kind of input. A wrong path is refused at once."""
-    return sentences_of(find_documents(texts), names)
+    return sentences_of(find_documents(texts, paths), names)
 
 # %% ../../nbs/api/text/documents.ipynb #486fe0ad
 MAX_MENTIONS = 200

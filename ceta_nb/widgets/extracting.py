@@ -19,9 +19,9 @@ from ..model import Model
 from ..plots.style import require_model
 from .parts import Panel, button, problem, reporting
 
-# %% ../../nbs/api/widgets/extracting.ipynb #d969e076
-def _triples_html(triples: pd.DataFrame, texts: dict[str, str]) -> str:
-    [text], sentences = (re.sub("[\r\n]", " ", text) for text in texts.values()), []
+# %% ../../nbs/api/widgets/extracting.ipynb #5f45a860
+def _triples_html(triples: pd.DataFrame, typed: str) -> str:
+    text, sentences = re.sub("[\r\n]", " ", typed), []
     for triple in triples.itertuples():
         at = text.rindex(triple.sentence, 0, triple.head_start + len(triple.sentence))
         head = triple.head_start - at, triple.head_end - at
@@ -33,7 +33,7 @@ def _triples_html(triples: pd.DataFrame, texts: dict[str, str]) -> str:
     )
     return html_table(table.set_axis(range(1, len(table) + 1)), markup=[SENTENCE])
 
-# %% ../../nbs/api/widgets/extracting.ipynb #ae14e8b7
+# %% ../../nbs/api/widgets/extracting.ipynb #a6f5e9e9
 def extraction_box(
     model: Model,
     text: str = "",  # what the box starts with
@@ -47,16 +47,15 @@ def extraction_box(
     result = ui.HTML()
 
     def extract() -> None:
-        texts = {"your text": box.value}  # as a dict, so that it is never taken for a file's name
         if not box.value.strip():
             result.value = "Type some text, then press Extract."
             return
         result.value = "Reading…"
         with reporting(result), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", CetaWarning)
-            triples = model.extract(texts, **options)
+            triples = model.extract({"your text": box.value}, **options | {"paths": False})
             notes = [problem(w.message) for w in caught if w.category is CetaWarning]
-            found = _triples_html(triples, texts) if len(triples) else "No relation found."
+            found = _triples_html(triples, box.value) if len(triples) else "No relation found."
             result.value = "".join([*notes, found])
 
     extract()

@@ -15,9 +15,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from ..data.types import match_type
 
 from ..data.corpus import Corpus, CorpusBuilder, Span
+from ..data.types import match_type
 from ..errors import CetaError, CetaWarning
 from ..text.documents import Sentence, Texts, check_pairs, read_sentences
 from ..text.mentions import Finder, TypeMatcher, finder, listed_names
@@ -123,11 +123,12 @@ def _merged(batches: Iterable[list[_Triple]]) -> pd.DataFrame:
     table.insert(4, "evidence", np.array([evidence[fact] for fact in best], dtype=np.int64))
     return table.sort_values("confidence", ascending=False, kind="stable", ignore_index=True)
 
-# %% ../../nbs/api/workflows/extraction.ipynb #4970746e
+# %% ../../nbs/api/workflows/extraction.ipynb #f9888fe5
 def extract_tables(
     model: "Model", texts: Texts, *, entities: Any = None, aliases: Any = None,
     ignore_case: bool = False, types: Mapping[str, str | None] | None = None,
-    threshold: float | None = None, merge: bool = False, device: str = "auto",  # a tagger's
+    threshold: float | None = None, merge: bool = False, paths: bool = True,
+    device: str = "auto",  # a tagger's
 ) -> Iterator[pd.DataFrame]:  # fmt: skip
     """The triples in `texts`, as at least one table. See `Model.extract` for the arguments."""
     if threshold is not None and not (isinstance(threshold, Real) and 0 <= threshold <= 1):
@@ -141,7 +142,7 @@ def extract_tables(
     if entities is None and model.types and not match_type("MISC", model.types):
         types = {"MISC": None, **(types or {})}  # mostly adjectives, such as "French"
     names = listed_names(entities, aliases, ignore_case)
-    sentences, retype = read_sentences(texts, names), TypeMatcher(model.types, types or {})
+    sentences, retype = read_sentences(texts, names, paths), TypeMatcher(model.types, types or {})
     batches = (
         _triples(model, retype(corpus), pairs, threshold)
         for corpus, pairs in _pairs(
