@@ -20,5 +20,6 @@ from .model import load as load
 from .fitting import explain_settings as explain_settings
 from .fitting import fit as fit
 from .evaluation.metrics import Scores as Scores
+from .data.graphs.saving import save_triples as save_triples
 
 __version__: str

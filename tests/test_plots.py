@@ -50,6 +50,9 @@ DRAWINGS = {
     "rows": lambda m, c, ax: plots.plot_rows(
         corpus_of((AWKWARD + " a b", (14, 15), (16, 17), "r")), ax=ax
     ),
+    "graph": lambda m, c, ax: plots.plot_graph(
+        pd.DataFrame([dict.fromkeys(["head", "relation", "tail", "head_type"], AWKWARD)]), ax=ax
+    ),
     "triples": lambda m, c, ax: plots.plot_triples(
         pd.DataFrame({"confidence": [1.0], **dict.fromkeys(["head", "relation", "tail"], AWKWARD)}),
         ax=ax,
@@ -148,3 +151,16 @@ def test_the_packages_import_nothing_until_used():
         "assert not {'torch', 'matplotlib', 'ipywidgets'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_graph_shows_the_most_confident_facts_with_their_nodes_apart(ax):
+    facts = [(f"h{i % 7}", "r", f"t{i}", i / 40) for i in range(40)] * 2
+    table = pd.DataFrame(facts, columns=["head", "relation", "tail", "confidence"])
+    plots.plot_graph(table, ax=ax)
+    assert ax.get_title("left") == "40 facts, the first 30 shown"
+    tails = {text.get_text() for text in ax.texts if text.get_text().startswith("t")}
+    assert tails == {f"t{i}" for i in range(10, 40)}
+    points = np.concatenate([line.get_xydata() for line in ax.lines])
+    gaps = np.linalg.norm(points[:, None] - points, axis=-1) + np.eye(len(points))
+    assert len(points) == 37 and gaps.min() > 0.3
+    assert plots.plot_graph(table[:0], ax=ax).get_title("left") == "0 facts"

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from support import TINY_BERT
 
+from ceta_nb import read_facts
 from ceta_nb.cli.app import main
 
 ENGLISH = {
@@ -91,6 +92,17 @@ def test_three_commands_turn_files_into_triples(ceta, tmp_path, language, settin
     assert {(r["head"], r["relation"], r["tail"]) for r in map(json.loads, printed)} == new
 
 
+def test_extract_writes_a_graph_and_its_picture(ceta, tmp_path, demo_model):
+    write_sample(tmp_path, ENGLISH)
+    demo_model.save("model")
+    line = "extract model new.txt --entities facts.csv --threshold 0.02"
+    ceta(f"{line} -o triples.csv")
+    assert "to graph.ttl" in ceta(f"{line} -o graph.ttl --plot graph.svg")
+    facts = read_facts("graph.ttl").iloc[:, :3].itertuples(index=False, name=None)
+    assert set(facts) == facts_in("triples.csv") != set()
+    assert "Ada Quill" in (tmp_path / "graph.svg").read_text("utf-8")
+
+
 def test_inspect_takes_files_a_folder_or_a_name(ceta, tmp_path):
     write_sample(tmp_path, ENGLISH)
     ceta("label docs facts.csv -o splits/train.csv")
@@ -112,6 +124,8 @@ def test_inspect_takes_files_a_folder_or_a_name(ceta, tmp_path):
         ("extract docs new.txt --entities facts.csv -o facts.csv", "one of the inputs"),
         ("extract docs new.txt --entities facts.csv", "not a model folder"),
         ("extract docs new.txt --type ORG", "ORG=COMPANY"),
+        ("extract docs new.txt -o graph.rdf", ".graphml"),
+        ("extract docs new.txt --plot graph.gif", ".svg"),
         ("inspect absent.csv", "absent.csv"),
     ],
 )

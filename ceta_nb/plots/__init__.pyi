@@ -5,6 +5,7 @@ from .theory import plot_consensus_curves as plot_consensus_curves
 from .curves import plot_history as plot_history
 from .features import cluster_separation as cluster_separation
 from .features import plot_features as plot_features
+from .graph import plot_graph as plot_graph
 from .labels import plot_confusion as plot_confusion
 from .labels import plot_issues as plot_issues
 from .labels import plot_labels as plot_labels

@@ -22,7 +22,7 @@ from ..data.formats import streams
 from ..errors import CetaError, CetaWarning
 from .terms import local_name, plain_literal, spaced
 
-# %% ../../nbs/api/text/rdf.ipynb #91898819
+# %% ../../nbs/api/text/rdf.ipynb #aadab598
 _MEANINGS = {
     "name": r"rdf-schema#label|skos/core#prefLabel|(schema\.org|foaf/0\.1)/name"
     r"|dc/(terms|elements/1\.1)/title|type\.object\.name",
@@ -30,6 +30,7 @@ _MEANINGS = {
     r"|common\.topic\.alias",
     "type": r"22-rdf-syntax-ns#type",
     "note": r"(22-rdf-syntax-ns|rdf-schema|/owl|/shacl|/prov)#(?!subClassOf)\w+"
+    r"|urn:ceta-nb:terms:.+"  # the confidence and the source that `save_triples` writes
     r"|skos/core#(definition|example|\w*[nN]ote|inScheme)"
     r"|(schema\.org|dc/terms|dc/elements/1\.1)/(description|sameAs)"
     r"|dbpedia\.org/\w+/(abstract|wikiPage\w+)|wikiba\.se/.+|wikidata\.org/prop/(?!direct/).+",
