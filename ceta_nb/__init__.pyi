@@ -21,5 +21,6 @@ from .fitting import explain_settings as explain_settings
 from .fitting import fit as fit
 from .evaluation.metrics import Scores as Scores
 from .data.graphs.saving import save_triples as save_triples
+from .evaluation.triples import score_triples as score_triples
 
 __version__: str

@@ -13,6 +13,7 @@ import pooch
 import pytest
 
 import ceta_nb as ceta
+from ceta_nb.data.datasets.docred import spaced
 from ceta_nb.data.datasets.download import NYT_10K, SEMEVAL, Origin, Source, fetch
 
 
@@ -49,6 +50,39 @@ def test_semeval(real_data):
     assert shares_vocabulary(data) and (len(data.dev.labels), data.dev.negative) == (19, "Other")
     assert sorted([*data.train.extra["id"], *data.dev.extra["id"]]) == list(range(1, 8_001))
     assert data.dev.extra["id"].sum() == 3_163_504  # the same 800 rows everywhere
+
+
+def test_re_docred(real_data):
+    data = ceta.load_dataset("re-docred")
+    train, dev, test = parts = list(data.documents.values())
+    assert [len(part.texts) for part in parts] == [800, 100, 100]
+    assert [len(part.facts) for part in parts] == [7_061, 1_774, 1_907]
+    assert len({title for part in parts for title in part.texts["id"]}) == 1000
+    assert "document" not in {*train.facts, *train.names}
+    assert set(train.names["name"]) == {*train.facts["head"], *train.facts["tail"]}
+    assert (len(data.train.labels), data.dev, data.test) == (15, None, None)
+    assert len(data.train) == 29_550
+    for part in (dev, test):
+        texts = dict(part.texts.to_numpy())
+        assert all(row.alias in texts[row.document] for row in part.names.itertuples())
+    short = test.names.groupby(["document", "name"])["alias"].agg(lambda a: min(a, key=len))
+    found = test.facts.assign(
+        head=short.loc[zip(test.facts.document, test.facts["head"], strict=True)].array
+    )
+    assert ceta.score_triples(found, test.facts).f1 < 0.9
+    assert ceta.score_triples(found, test.facts, aliases=test.names).f1 > 0.99
+
+
+@pytest.mark.parametrize(
+    ("tokens", "text"),
+    [
+        ('She said " Go . Now . " and left .', 'She said "Go. Now." and left.'),
+        ("the Orrs ' mill , ' Low ' , cost $ 5", "the Orrs' mill, 'Low', cost $5"),
+        ("( 1 May 1950 - 2 June 2001 ) in 1997 - 98", "(1 May 1950 - 2 June 2001) in 1997-98"),
+    ],
+)
+def test_tokens_get_ordinary_spacing(tokens, text):
+    assert "".join(spaced(tokens.split())) == text
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ import typer
 from . import experiments, lessons, models, noise, text
 from ..errors import CetaError
 
-# %% ../../nbs/api/cli/app.ipynb #8b9d3726
+# %% ../../nbs/api/cli/app.ipynb #c830d1de
 app = typer.Typer(
     help="Relation extraction from noisy, distantly supervised labels.",
     no_args_is_help=True,
@@ -40,6 +40,7 @@ app.command(context_settings=TAKES_SETTINGS)(models.settings)
 app.command()(models.evaluate)
 app.command()(models.predict)
 app.command()(text.extract)
+app.command()(text.score)
 app.command(context_settings=TAKES_SETTINGS)(noise.audit)
 app.command()(noise.adapt)
 app.command(context_settings=TAKES_SETTINGS)(experiments.compare)

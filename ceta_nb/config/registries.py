@@ -78,11 +78,12 @@ SCORERS = Registry("scorers", "scorers.", {
     "entailment": "entailment:Entailment", "consensus": "consensus:Consensus",
 })  # fmt: skip
 
-# %% ../../nbs/api/config/registries.ipynb #51ff866a
+# %% ../../nbs/api/config/registries.ipynb #89a20ea4
 OUTPUTS = Registry("outputs", "", {
     "corpus file": "data.formats.writing:write_corpus",
     "corpus page": "workflows.inspection:corpus_html",
     "comparison plot": "plots.comparison:plot_comparison",
+    "distant labels": "text.labelling:label_distantly",
 })  # fmt: skip
 
 # %% ../../nbs/api/config/registries.ipynb #7e145959

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Dataset', 'holds_splits', 'split_files', 'load_dataset']
 
-# %% ../../../nbs/api/data/datasets/loading.ipynb #4ac70249
+# %% ../../../nbs/api/data/datasets/loading.ipynb #088d50fd
 import re
 import warnings
 from collections import Counter
@@ -16,15 +16,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..formats.relations import read_relations
 
-from ...config.registries import FORMATS
+from ...config.registries import FORMATS, OUTPUTS
 from ..corpus import Corpus, merge_mentions, renumber
+from .docred import Documents, re_docred
 from .download import NYT_10K, SEMEVAL, fetch
 from ..formats.collecting import Collector, corpus_of
 from ..formats.labels import find_label_map, read_label_map
 from ..formats.names import cotype
 from ..formats.reading import read
+from ..formats.relations import read_relations
 from ..formats.sources import Source
 from ..formats.spans import fold
 from ..formats.streams import records
@@ -32,7 +33,7 @@ from ..labels import negatives_of
 from ...errors import CetaError, CetaWarning, explained, unknown
 from ...system.files import bundled
 
-# %% ../../../nbs/api/data/datasets/loading.ipynb #000ef494
+# %% ../../../nbs/api/data/datasets/loading.ipynb #00c4e70a
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """The splits of one task. They share their `labels`, `negative` and `types`."""
@@ -44,12 +45,15 @@ class Dataset:
     noise: Corpus | None = None  # distant labels that people checked: see `extra["is_noise"]`
     synthetic: bool = False
     relations: pd.DataFrame | None = None  # what each relation means, for `relations=`
+    documents: Mapping[str, Documents] | None = None  # each split, for a task on raw text
 
     def __repr__(self) -> str:
         splits = {"train": self.train, "dev": self.dev, "test": self.test, "noise": self.noise}
         sizes = ", ".join(f"{len(c):,} {split}" for split, c in splits.items() if c is not None)
+        texts = ", ".join(f"{len(d.texts):,} {name}" for name, d in (self.documents or {}).items())
         return (
             f"<Dataset {self.name!r}{' (synthetic)' * self.synthetic}: {sizes} rows; "
+            f"{f'{texts} documents; ' if texts else ''}"
             f"{len(self.train.labels)} labels, negative label {self.train.negative!r}>"
         )
 
@@ -122,7 +126,7 @@ def _nyt_10k() -> Dataset:
     labels = read_label_map(files["rel2id.json"])
     return _aligned("nyt-10k", {"train": train, **splits}, labels)
 
-# %% ../../../nbs/api/data/datasets/loading.ipynb #69340fd0
+# %% ../../../nbs/api/data/datasets/loading.ipynb #5d40daf6
 def _semeval() -> Dataset:
     files = fetch(SEMEVAL)
     rows = read(files["TRAIN_FILE.TXT"])
@@ -137,8 +141,15 @@ def _demo() -> Dataset:
     named = {s: replace(corpus, sources=(f"demo/{s}.jsonl, line",)) for s, corpus in splits.items()}
     return _aligned("demo", named, synthetic=True)
 
+# %% ../../../nbs/api/data/datasets/loading.ipynb #0067fe8b
+def _re_docred() -> Dataset:
+    documents = re_docred()
+    known = documents["train"]
+    train = OUTPUTS["distant labels"](known.texts, known.facts, aliases=known.names)
+    return Dataset("re-docred", train, documents=documents)
 
-_NAMED = {"demo": _demo, "nyt-10k": _nyt_10k, "semeval": _semeval}
+
+_NAMED = {"demo": _demo, "nyt-10k": _nyt_10k, "semeval": _semeval, "re-docred": _re_docred}
 
 # %% ../../../nbs/api/data/datasets/loading.ipynb #147685ff
 _FILE_WORDS = {
@@ -205,7 +216,7 @@ def _from_folder(folder: Path, **options: Any) -> Dataset:
     splits = {split: read(path, labels=labels, **options) for split, path in files.items()}
     return _aligned(folder.resolve().name, splits)
 
-# %% ../../../nbs/api/data/datasets/loading.ipynb #843bfac5
+# %% ../../../nbs/api/data/datasets/loading.ipynb #0f72d037
 def load_dataset(
     name: str | Path,
     *,
@@ -215,15 +226,17 @@ def load_dataset(
     strict: bool = False,
     skip_bad: bool = False,
 ) -> Dataset:
-    """The data set "demo", "nyt-10k" or "semeval", or a folder of train, dev and test files.
+    """The data set "demo", "nyt-10k", "semeval" or "re-docred", or a folder of splits.
 
     The options are those of `read`, and are for a folder. Its dev and test files may be missing.
     """
     if isinstance(name, str) and name.lower() in _NAMED:
         if format or columns or negative != "auto":
             raise CetaError(f"{name} is fixed: format=, columns= and negative= are for a folder.")
-        described = read_relations(bundled(f"data/relations/{name.lower()}.csv"))
-        return replace(_NAMED[name.lower()](), relations=described.to_frame())
+        data, described = _NAMED[name.lower()](), bundled(f"data/relations/{name.lower()}.csv")
+        if not described.exists():
+            return data
+        return replace(data, relations=read_relations(described).to_frame())
     folder = Path(name).expanduser()
     if folder.is_dir():
         return _from_folder(
