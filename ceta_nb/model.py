@@ -37,7 +37,7 @@ from .text.documents import Texts
 from .workflows.adapting import adapt
 from .workflows.extraction import extract_tables
 
-# %% ../nbs/api/model.ipynb #836ed12a
+# %% ../nbs/api/model.ipynb #b320741a
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """A trained relation classifier. Get one from `ceta.fit` or `ceta.load`."""
@@ -99,6 +99,9 @@ class Model:
         texts: Texts,  # strings, a text file, a folder of them, or a table with a text column
         *,
         entities: Any = None,  # names, a table, a Hugging Face tagger's name, or a function
+        tagger: Any = None,  # finds further entities: a tagger's name, a spaCy pipeline, a function
+        patterns: Mapping[str, Any] | None = None,  # a regular expression for each type of your own
+        values: bool | None = None,  # find dates and numbers; by default, if the model knows them
         aliases: Any = None,  # other names for listed entities
         ignore_case: bool = False,  # match listed names in any letter case
         types: Mapping[str, str | None] | None = None,  # found type to the model's; None skips it
@@ -108,8 +111,9 @@ class Model:
     ) -> pd.DataFrame:
         """The triples in raw text. By default dslim/bert-base-NER finds the entities."""
         tables = extract_tables(
-            self, texts, entities=entities, aliases=aliases, ignore_case=ignore_case, types=types,
-            threshold=threshold, merge=merge, paths=paths,
+            self, texts, entities=entities, tagger=tagger, patterns=patterns, values=values,
+            aliases=aliases, ignore_case=ignore_case, types=types, threshold=threshold, merge=merge,
+            paths=paths,
         )  # fmt: skip
         return pd.concat(tables, ignore_index=True)
 

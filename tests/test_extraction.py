@@ -24,7 +24,7 @@ TEXT = "It rained.\n\nAda Quill was born in\nVelmora. Ada Quill may hail from Ve
 class Rule:
     """A model that relates a person to a place, surely if the sentence says "born"."""
 
-    negative, types = "NA", ("PERSON", "LOCATION")
+    negative, types, relations = "NA", ("PERSON", "LOCATION"), None
 
     def predict_proba(self, corpus):
         rows = corpus.to_frame()
@@ -244,6 +244,7 @@ def test_the_default_taggers_misc_is_skipped_unless_asked_for(monkeypatch):
     def tag(texts):
         return [[Span(0, 3, "MISC"), Span(4, 7, "PER"), Span(8, 12, "LOC")] for _ in texts]
 
+    tag.types = frozenset({"MISC", "PER", "LOC"})
     monkeypatch.setattr(
         "ceta_nb.text.tagger.Tagger", lambda name, device: {"dslim/bert-base-NER": tag}[name]
     )

@@ -60,7 +60,7 @@ def plain_name(name: str) -> str:
     """What two spellings share if they differ only in case, spacing or Unicode form."""
     return _CASELESS.name(name)
 
-# %% ../../nbs/api/text/names.ipynb #16c426d8
+# %% ../../nbs/api/text/names.ipynb #73ae2d54
 class Gazetteer:
     """Finds entities by name. `types` maps each entity to its type, or to `None`."""
 
@@ -103,6 +103,11 @@ class Gazetteer:
                 kinds = {self._types.get(entity) for entity in entities} - {None}
                 found.append((Span(start, end, kinds.pop() if len(kinds) == 1 else None), entities))
         return sorted(found)
+
+    def types(self) -> frozenset[str] | None:
+        """The types of the entities, if every one has a type."""
+        kinds = set(self._types.values())
+        return None if None in kinds else frozenset(filter(None, kinds))
 
     def for_splitting(self, text: str) -> list[tuple[int, int]]:
         """Where the names in `text` lie, if any name could change where a sentence ends."""

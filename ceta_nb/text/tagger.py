@@ -52,7 +52,7 @@ def _without_traces() -> Iterator[None]:
         if not was_set:
             os.environ.pop("TOKENIZERS_PARALLELISM", None)
 
-# %% ../../nbs/api/text/tagger.ipynb #998b7115
+# %% ../../nbs/api/text/tagger.ipynb #14894fa3
 class Tagger:
     """A Hugging Face token-classification model, by name or folder."""
 
@@ -62,6 +62,7 @@ class Tagger:
         if "O" not in config.id2label.values():
             raise CetaError(f"{name} is not an entity tagger: it has no tag 'O'.")
         config.id2label = {i: plain_tag(tag) for i, tag in config.id2label.items()}
+        self.types = frozenset(tag[2:] for tag in config.id2label.values() if tag != "O")
         tokenizer.model_max_length = min(tokenizer.model_max_length, token_limit(config))
         with loading(f"the entity tagger {name!r}"):
             self.pipeline = _ByWord(
