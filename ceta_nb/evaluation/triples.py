@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['Owners', 'score_triples']
 
-# %% ../../nbs/api/evaluation/triples.ipynb #bbe66a4d
+# %% ../../nbs/api/evaluation/triples.ipynb #555fe02e
 import os
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -147,7 +147,7 @@ def _by_document(found: list[dict[str, Any]], gold: list[dict[str, Any]]) -> boo
         warnings.warn(message, CetaWarning, stacklevel=3)
     return True
 
-# %% ../../nbs/api/evaluation/triples.ipynb #2c9fbb71
+# %% ../../nbs/api/evaluation/triples.ipynb #c05eb601
 @dataclass(frozen=True, eq=False, repr=False)
 class _TripleScores(Scores):
     def __repr__(self) -> str:
@@ -184,4 +184,4 @@ def score_triples(triples: Any, gold: Any, *, aliases: Any = None) -> Scores:
     several = len({triple.document for triple in true}) > 1
     groups, _ = pd.factorize(pd.Series([t.document if several else t.head for t in true + wrong]))
     scores = score(gold_ids, found_ids, ["", *shown.values()], "", groups)
-    return _TripleScores(**vars(scores) | {"negative": None, "rows": len(true)})
+    return _TripleScores(**vars(replace(scores, negative=None, rows=len(true))))

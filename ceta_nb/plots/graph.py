@@ -19,7 +19,7 @@ from matplotlib.lines import Line2D
 from ..data.graphs.edges import FACT, Nodes, edges_of, require_triples
 from .style import GREY, series_style, set_title, side_legend, styled_axes
 
-# %% ../../nbs/api/plots/graph.ipynb #ff08a2f7
+# %% ../../nbs/api/plots/graph.ipynb #289ff643
 def _part_layout(part: Any) -> dict[str, Any]:
     """Positions from (0, 0), turned so that the part is wider than it is tall."""
     points = np.array(list(nx.kamada_kawai_layout(part).values()))
@@ -28,7 +28,7 @@ def _part_layout(part: Any) -> dict[str, Any]:
     lengths = [np.linalg.norm(points[at[a]] - points[at[b]]) for a, b in part.edges if a != b]
     hub = max(degree for _, degree in part.degree)
     crowding = max(1, hub / 8, len(part.edges) / len(part))  # spokes and cycles need more room
-    points = (points - points.min(0)) / np.mean(lengths or [1]) * crowding
+    points = (points - points.min(0)) / (np.mean(lengths) if lengths else 1) * crowding
     return dict(zip(part, points, strict=True))
 
 
@@ -37,7 +37,7 @@ def _layout(pairs: list[tuple[str, str]]) -> dict[str, Any]:
     parts = [_part_layout(nx.Graph([p for p in pairs if p[0] in group])) for group in groups]
     sizes = [np.ptp(list(part.values()), axis=0) + np.array([0.75, 0.45]) for part in parts]
     page = max(3.6, 1.3 * np.sqrt(sum(np.prod(size) for size in sizes)), *(w for w, _ in sizes))
-    places, x, y, tallest = {}, 0.0, 0.0, 0.0
+    places, x, y, tallest = dict[str, Any](), 0.0, 0.0, 0.0
     for part, (width, height) in zip(parts, sizes, strict=True):
         if x + width > page:
             x, y, tallest = 0, y + tallest, 0

@@ -33,7 +33,7 @@ def _triples_html(triples: pd.DataFrame, typed: str) -> str:
     )
     return html_table(table.set_axis(range(1, len(table) + 1)), markup=[SENTENCE])
 
-# %% ../../nbs/api/widgets/extracting.ipynb #a6f5e9e9
+# %% ../../nbs/api/widgets/extracting.ipynb #9e4802d7
 def extraction_box(
     model: Model,
     text: str = "",  # what the box starts with
@@ -45,6 +45,7 @@ def extraction_box(
         raise CetaError(f"The box starts with one string, not {type(text).__name__}.")
     box = ui.Textarea(text, placeholder="Type a few sentences.", rows=4, layout={"width": "98%"})
     result = ui.HTML()
+    options["paths"] = False
 
     def extract() -> None:
         if not box.value.strip():
@@ -53,7 +54,7 @@ def extraction_box(
         result.value = "Reading…"
         with reporting(result), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", CetaWarning)
-            triples = model.extract({"your text": box.value}, **options | {"paths": False})
+            triples = model.extract({"your text": box.value}, **options)
             notes = [problem(w.message) for w in caught if w.category is CetaWarning]
             found = _triples_html(triples, box.value) if len(triples) else "No relation found."
             result.value = "".join([*notes, found])

@@ -57,7 +57,7 @@ class Dataset:
             f"{len(self.train.labels)} labels, negative label {self.train.negative!r}>"
         )
 
-# %% ../../../nbs/api/data/datasets/loading.ipynb #854868a0
+# %% ../../../nbs/api/data/datasets/loading.ipynb #ca571baa
 def _retyped(corpus: Corpus, names: list[str], types: tuple[str, ...]) -> Corpus:
     """The corpus with its types renamed to `names`, one for each, and numbered as in `types`."""
     mentions = corpus.mentions.copy()
@@ -73,7 +73,7 @@ def _aligned(
     found = {label for corpus in splits.values() for label in corpus.labels}
     shared = (*negatives[:1], *sorted({*found, *labels} - set(negatives)))
     types = tuple(sorted({kind for corpus in splits.values() for kind in corpus.types}))
-    aligned = {}
+    aligned: dict[str, Any] = {}
     for split, corpus in splits.items():
         names = [negatives[0] if label in negatives else label for label in corpus.labels]
         aligned[split] = replace(
