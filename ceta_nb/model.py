@@ -42,7 +42,7 @@ from .text.documents import Texts
 from .workflows.adapting import adapt
 from .workflows.extraction import extract_tables
 
-# %% ../nbs/api/model.ipynb #6599fe84
+# %% ../nbs/api/model.ipynb #c5c52b27
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """A trained relation classifier. Get one from `ceta.fit` or `ceta.load`."""
@@ -115,16 +115,21 @@ class Model:
         texts: Texts,  # strings, a text file, a folder of them, or a table with a text column
         *,
         entities: Any = None,  # names, a table, a Hugging Face tagger's name, or a function
+        tagger: Any = None,  # finds further entities: a tagger's name, a spaCy pipeline, a function
+        patterns: Mapping[str, Any] | None = None,  # a regular expression for each type of your own
+        values: bool | None = None,  # find dates and numbers; by default, if the model knows them
         aliases: Any = None,  # other names for listed entities
         ignore_case: bool = False,  # match listed names in any letter case
         types: Mapping[str, str | None] | None = None,  # found type to the model's; None skips it
         threshold: float | None = None,  # keep each relation this probable, not just the likeliest
         merge: bool = False,  # one row for each fact
+        paths: bool = True,  # if False, each string in `texts` is a text, and never a file's name
     ) -> pd.DataFrame:
         """The triples in raw text. By default dslim/bert-base-NER finds the entities."""
         tables = extract_tables(
-            self, texts, entities=entities, aliases=aliases, ignore_case=ignore_case, types=types,
-            threshold=threshold, merge=merge,
+            self, texts, entities=entities, tagger=tagger, patterns=patterns, values=values,
+            aliases=aliases, ignore_case=ignore_case, types=types, threshold=threshold, merge=merge,
+            paths=paths,
         )  # fmt: skip
         return pd.concat(tables, ignore_index=True)
 

@@ -24,7 +24,7 @@ TEXT = "It rained.\n\nAda Quill was born in\nVelmora. Ada Quill may hail from Ve
 class Rule:
     """A model that relates a person to a place, surely if the sentence says "born"."""
 
-    negative, types = "NA", ("PERSON", "LOCATION")
+    negative, types, relations = "NA", ("PERSON", "LOCATION"), None
 
     def predict_proba(self, corpus):
         rows = corpus.to_frame()
@@ -72,6 +72,35 @@ def test_offsets_and_lines_point_into_the_document(tmp_path):
         assert text[row.head_start : row.head_end] == row.head == "Ada Quill"
         assert text[row.tail_start : row.tail_end] == row.tail == "Velmora"
         assert (row.relation, row.head_type, row.document[-5:]) == ("born_in", "PER", "a.txt")
+
+
+@pytest.mark.parametrize("wrap", [str, lambda text: [text], lambda text: [{"text": text}]])
+def test_without_paths_a_string_is_text_and_no_file_is_read(tmp_path, monkeypatch, wrap):
+    monkeypatch.chdir(tmp_path)
+    name = "Ada Quill of Velmora.txt"
+    (tmp_path / name).write_text(TEXT)
+    assert len(extract([name])) == 2
+    assert extract(wrap(name), paths=False)["sentence"].tolist() == [name]
+    for text in ("Amazon.com", ".", "~"):
+        with pytest.warns(CetaWarning, match="No sentence mentions"):
+            assert extract(wrap(text), paths=False).empty
+
+
+def test_without_paths_a_path_is_refused(tmp_path, demo_model):
+    (path := tmp_path / "a.txt").write_text(TEXT)
+    for texts in (path, [path], {"a": path}, iter([TEXT, path])):
+        with pytest.raises(CetaError, match="paths=False"):
+            demo_model.extract(texts, entities=ENTITIES, paths=False)
+
+
+def test_dicts_are_documents_as_a_tables_rows_are():
+    records = [{"id": 7, "Text": TEXT, "lang": "en"}, {"id": "b", "Text": None}]
+    assert extract(records).equals(extract(pd.DataFrame(records)))
+    assert set(extract(iter([TEXT, {"body": TEXT}]))["document"]) == {"text 0", "text 1"}
+    with pytest.raises(CetaError, match="text 1: no key 'text' among id, words"):
+        extract([TEXT, {"id": 1, "words": TEXT}])
+    with pytest.raises(CetaError, match="text 0: its 'text' must be a string"):
+        extract([{"text": [TEXT]}])
 
 
 def test_a_gazetteer_a_function_and_a_tagger_agree(tagger_folder):
@@ -215,6 +244,7 @@ def test_the_default_taggers_misc_is_skipped_unless_asked_for(monkeypatch):
     def tag(texts):
         return [[Span(0, 3, "MISC"), Span(4, 7, "PER"), Span(8, 12, "LOC")] for _ in texts]
 
+    tag.types = frozenset({"MISC", "PER", "LOC"})
     monkeypatch.setattr(
         "ceta_nb.text.tagger.Tagger", lambda name, device: {"dslim/bert-base-NER": tag}[name]
     )

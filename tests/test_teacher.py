@@ -181,6 +181,15 @@ def test_distilling_needs_no_labels_and_keeps_the_types(teach, demo, tmp_path):
         slow.distil(pool, epoks=2)
 
 
+def test_distilling_takes_raw_text(demo, demo_model):
+    rows = demo.train[:900].to_frame()
+    names = rows[["head", "head_type"]].drop_duplicates("head").set_axis(["name", "type"], axis=1)
+    texts = list(rows.text.unique())
+    fast = demo_model.distil(texts, entities=names, preset="demo", epochs=6, progress=False)
+    slow, quick = (m.predict(demo.dev).prediction for m in (demo_model, fast))
+    assert (slow == quick)[slow != "NA"].mean() > 0.4
+
+
 def test_compare_tells_runs_apart_by_their_descriptions(demo, reader, tmp_path):
     data = replace(demo, train=demo.train[:1500], dev=None, test=demo.test[:60])
     systems = {"taught": {"preset": "best", "members": "teacher", "pretrained": reader}}

@@ -21,7 +21,7 @@ import typer
 from . import experiments, lessons, models, noise, teaching, text
 from ..errors import CetaError
 
-# %% ../../nbs/api/cli/app.ipynb #86a7a716
+# %% ../../nbs/api/cli/app.ipynb #646400a3
 app = typer.Typer(
     help="Relation extraction from noisy, distantly supervised labels.",
     no_args_is_help=True,
@@ -40,6 +40,7 @@ app.command(context_settings=TAKES_SETTINGS)(models.settings)
 app.command()(models.evaluate)
 app.command()(models.predict)
 app.command()(text.extract)
+app.command()(text.score)
 app.command(context_settings=TAKES_SETTINGS)(noise.audit)
 app.command()(noise.adapt)
 app.command()(teaching.describe)

@@ -79,12 +79,13 @@ SCORERS = Registry("scorers", "scorers.", {
     "entailment": "entailment:Entailment", "consensus": "consensus:Consensus",
 })  # fmt: skip
 
-# %% ../../nbs/api/config/registries.ipynb #2c277b41
+# %% ../../nbs/api/config/registries.ipynb #8a708f02
 OUTPUTS = Registry("outputs", "", {
     "corpus file": "data.formats.writing:write_corpus",
     "corpus page": "workflows.inspection:corpus_html",
     "distilled model": "workflows.distilling:distil",
     "comparison plot": "plots.comparison:plot_comparison",
+    "distant labels": "text.labelling:label_distantly",
 })  # fmt: skip
 
 # %% ../../nbs/api/config/registries.ipynb #7e145959
