@@ -190,11 +190,13 @@ class Model:
         if not process_index():
             _save(self, path)
 
-# %% ../nbs/api/model.ipynb #69e4b284
+# %% ../nbs/api/model.ipynb #ab295eaa
 def require_model(model: object) -> Model:
     """`model`, if it is one."""
     if not isinstance(model, Model):
-        raise CetaError(f"model must be a Model, not {type(model).__name__}. Use ceta.load.")
+        raise CetaError(
+            f"The model must be a Model, from ceta.fit or ceta.load, not {type(model).__name__}."
+        )
     return model
 
 

@@ -8,6 +8,7 @@ from nbformat.v4 import new_markdown_cell, new_notebook
 from benchmarks import pages
 from benchmarks.speed.tables import SPEED_TABLES
 from benchmarks.tables import TABLES
+from benchmarks.teaching.tables import TEACHING_TABLES
 
 PAGE = "Text\n<!-- results: a -->\nold\n<!-- end -->\n<!-- results: b -->\nkept\n<!-- end -->\n"
 
@@ -39,5 +40,6 @@ def test_every_table_is_on_the_results_page_and_the_same_everywhere():
             assert "|" in match[0], f"{match[2]} is empty in {path.name}"
             assert found.setdefault(match[2], match[0]) == match[0], path.name
     on_page = {match[2] for match in pages.MARKED.finditer(*texts(pages.ROOT / "docs/results.md"))}
-    assert set(found) - set(SPEED_TABLES) == set(TABLES) == on_page | {"headline"}
-    assert all(unpadded(make()) in unpadded(found[name]) for name, make in SPEED_TABLES.items())
+    stored = SPEED_TABLES | TEACHING_TABLES
+    assert set(found) - set(stored) == set(TABLES) == on_page | {"headline"}
+    assert all(unpadded(make()) in unpadded(found[name]) for name, make in stored.items())

@@ -61,16 +61,12 @@ def top_legend(ax: Axes, columns: int, **options: Any) -> None:
     above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "fontsize": 8, "ncols": columns}
     side_legend(ax, dict(zip(names, handles, strict=True)), **above, **options)
 
-# %% ../../nbs/api/plots/style.ipynb #5d0bb8eb
+# %% ../../nbs/api/plots/style.ipynb #82217189
 def require_model(model: object) -> "Model":
     """`model`, if it is one."""
-    from ceta_nb.model import Model  # loads PyTorch, which not every plot needs
+    from ceta_nb.model import require_model  # loads PyTorch, which not every plot needs
 
-    if not isinstance(model, Model):
-        raise CetaError(
-            f"The model must be a Model, from ceta.fit or ceta.load, not {type(model).__name__}."
-        )
-    return model
+    return require_model(model)
 
 
 def check_figure_path(path: str | Path) -> None:

@@ -1,0 +1,1 @@
+"""What descriptions, the teacher and checked rows are worth."""

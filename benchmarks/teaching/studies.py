@@ -1,0 +1,172 @@
+"""The runs behind docs/descriptions.md. Each gives some named figures for one seed."""
+
+import json
+import resource
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+import ceta_nb as ceta
+from benchmarks.label_noise import noise_scores, nyt
+from benchmarks.studies import RESULTS, semeval
+from ceta_nb.data.corpus import Corpus
+from ceta_nb.data.sampling import first_of_each
+from ceta_nb.networks.entailment import Reader
+from ceta_nb.scorers.answers import keeping, usual_folder
+from ceta_nb.scorers.base import Scorer
+from ceta_nb.scorers.consensus import Consensus
+from ceta_nb.scorers.ensemble import Ensemble
+from ceta_nb.system.hardware import arithmetic, choose_device, describe_hardware
+
+Figures = dict[str, Any]
+MODELS = RESULTS.parents[1] / "build" / "taught"  # kept, so that distilling need not train them
+SMALL = "cross-encoder/nli-deberta-v3-xsmall"
+SEMEVAL_ROWS = 900  # of its test set, since each row is 18 questions
+
+
+@cache
+def scored(name: str) -> Corpus:
+    """The test rows of a data set."""
+    rows = {"nyt-10k": nyt, "semeval": semeval}[name]().test
+    assert rows is not None
+    sample = np.sort(np.random.RandomState(0).permutation(len(rows))[:SEMEVAL_ROWS])
+    return rows[sample] if name == "semeval" else rows
+
+
+def quick(model: ceta.Model, scorer: Scorer | None = None) -> ceta.Model:
+    """The model, or its `scorer` in place of its own, in the precision of training."""
+    precision = arithmetic("auto", choose_device("auto"))
+    return replace(model, scorer=scorer or model.scorer, arithmetic=precision)
+
+
+def scores(model: ceta.Model, name: str = "nyt-10k", scorer: Scorer | None = None) -> Figures:
+    with keeping([usual_folder()], progress=True):
+        found = quick(model, scorer).evaluate(scored(name))
+    return {"precision": found.precision, "recall": found.recall, "f1": found.f1}
+
+
+def audited(model: ceta.Model) -> Figures:
+    with keeping([usual_folder()], progress=True):
+        return {"auroc": noise_scores(quick(model))["noise_auroc"]}
+
+
+def timed(train: Callable[[], ceta.Model]) -> tuple[ceta.Model, Figures]:
+    """The model, the processor time that it took, and the process's peak memory so far."""
+    began = time.process_time()
+    model = train()
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    return model, {"seconds": time.process_time() - began, "gigabytes": peak}
+
+
+def descriptions(name: str, seed: int) -> Figures:
+    model = ceta.zero_shot(ceta.load_dataset(name).relations)
+    assert isinstance(model.scorer, Consensus)
+    found = {"default": scores(model, name), "small": scores(model, name, model.scorer.first)}
+    found["default"] |= audited(model) if name == "nyt-10k" else {}
+    return found | {"settings": model.settings}
+
+
+def taught(seed: int) -> Figures:
+    """The whole recipe, and the same trained parts put together in other ways."""
+    data = nyt()
+    fit = partial(ceta.fit, data.train, data.dev, preset="best", seed=seed)
+    model, cost = timed(lambda: fit(relations=data.relations))
+    model.save(MODELS / str(seed))
+    whole = model.scorer
+    assert isinstance(whole, Consensus) and isinstance(whole.first, Ensemble)
+    untuned = replace(whole.second, reader=Reader.pretrained(SMALL).to(choose_device("auto")))
+    plain = Ensemble({k: v for k, v in whole.first.members.items() if k != "visible-lstm"})
+    parts = {
+        "student": whole.first,
+        "untuned": replace(whole, second=untuned),
+        "no CETA": replace(whole, first=plain),
+    }
+    found = {name: scores(model, scorer=scorer) for name, scorer in parts.items()}
+    own = scores(model) | audited(model) | cost | {"dev_f1": model.history.dev_f1.iloc[-1]}
+    return found | {"default": own, "settings": model.settings}
+
+
+def distilled(seed: int) -> Figures:
+    if not (MODELS / str(seed)).exists():
+        taught(seed)
+    slow, data = ceta.load(MODELS / str(seed)), nyt()
+    rows = data.train.with_labels([None] * len(data.train))
+    model, cost = timed(lambda: slow.distil(rows, data.dev, seed=seed))
+    other = "ce" if model.settings["method"] == "ceta" else "ceta"
+    own = scores(model) | cost | {"dev_f1": model.history.dev_f1.max()}
+    rival = slow.distil(rows, data.dev, seed=seed, method=other)
+    return {"default": own, other: scores(rival), "settings": model.settings}
+
+
+def checked(seed: int) -> Figures:
+    """Dev is given as checked rows, so nothing is left to select on."""
+    data = nyt()
+    given = {"relations": data.relations, "clean": data.dev, "preset": "best", "seed": seed}
+    model, cost = timed(lambda: ceta.fit(data.train, **given))
+    return {"default": scores(model) | cost, "settings": model.settings}
+
+
+def few_rows(seed: int, count: int = 8) -> Corpus:
+    """So many training rows of SemEval for each relation, and none without one."""
+    train = semeval().train
+    related = train[train.label_ids != train.negative_id]
+    order = np.random.RandomState(seed).permutation(len(related))
+    return related[first_of_each(related.label_ids, order, count)]
+
+
+def examples(seed: int) -> Figures:
+    fit = partial(ceta.fit, few_rows(seed), preset="best", seed=seed)
+    model, cost = timed(lambda: fit(relations=semeval().relations))
+    found = {"default": scores(model, "semeval") | cost, "labels alone": scores(fit(), "semeval")}
+    return found | {"settings": model.settings}
+
+
+CHECKED = (40, 160)  # rows, in all, after each round
+
+
+def checking(seed: int) -> Figures:
+    """From descriptions alone, rounds of checking and retraining. Dev's labels are the answers."""
+    data, found = nyt(), {}
+    pool = data.dev
+    assert pool is not None
+    first = quick(ceta.zero_shot(data.relations, pretrained=SMALL))
+    at_random = np.random.RandomState(seed).permutation(len(pool)).tolist()
+    for how in ("suggest", "random"):
+        model, rows = first, list[int]()
+        for count in CHECKED:
+            if how == "suggest":
+                with keeping([usual_folder()], progress=True):
+                    more = ceta.suggest(pool, quick(model), count - len(rows), clean=pool[rows])
+            rows = [*rows, *more.row] if how == "suggest" else at_random[:count]
+            model = ceta.fit(pool[rows], relations=data.relations, preset="best", seed=seed)
+            found[f"{how} {count}"] = scores(model)
+    return found
+
+
+STUDIES: dict[str, tuple[Callable[[int], Figures], int]] = {  # each with its number of seeds
+    "descriptions": (partial(descriptions, "nyt-10k"), 1),
+    "taught": (taught, 3),
+    "distilled": (distilled, 3),
+    "checked": (checked, 3),
+    "semeval-descriptions": (partial(descriptions, "semeval"), 1),
+    "examples": (examples, 3),
+    "checking": (checking, 1),
+}
+
+
+def run(study: str, seed: int) -> Figures:
+    """The stored figures of one run. It is made first, if there are none."""
+    path = RESULTS / "teaching" / f"{study}-seed{seed}.json"
+    if not path.exists():
+        record = {"version": 1, "hardware": describe_hardware()} | STUDIES[study][0](seed)
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
+    return json.loads(path.read_bytes())
+
+
+def runs(study: str) -> list[Figures]:
+    return [run(study, seed) for seed in range(STUDIES[study][1])]

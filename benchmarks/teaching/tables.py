@@ -1,0 +1,122 @@
+"""The stored runs as the tables and the plot of docs/descriptions.md."""
+
+from collections.abc import Callable
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from benchmarks.tables.cells import each_seed, table
+from benchmarks.teaching.studies import CHECKED, SEMEVAL_ROWS, runs
+from ceta_nb.plots.style import series_style, set_title, styled_axes
+from ceta_nb.workflows.comparisons.reports import percent
+
+ON_NYT = "Measured on nyt-10k: 2,145 test rows."
+
+
+def figures(study: str, part: str = "default") -> pd.DataFrame:
+    """One line for each seed."""
+    return pd.DataFrame([run[part] for run in runs(study)])
+
+
+def row(title: str, study: str, part: str = "default") -> dict[str, str]:
+    found = figures(study, part)
+    means = {
+        name: percent(found[key].mean()) for name, key in (("P", "precision"), ("R", "recall"))
+    }
+    each = each_seed(found.f1) if len(found) > 1 else ""
+    return {"Given": title, **means, "F1": percent(found.f1.mean()), "Each seed": each}
+
+
+def headline() -> str:
+    rows = [
+        row("Descriptions alone", "descriptions"),
+        row("Distant labels and descriptions", "taught"),
+        row("The same, distilled", "distilled"),
+        row("The same, with dev's 2,363 rows as checked rows", "checked"),
+    ]
+    return table(rows, f"{ON_NYT} Only the last line uses clean labels for more than selection.")
+
+
+def ablation() -> str:
+    rows = [
+        row("Descriptions alone, the small model", "descriptions", "small"),
+        row("The student alone", "taught", "student"),
+        row("The student and the untuned small model", "taught", "untuned"),
+        row("The student, less its CETA member, and the teacher", "taught", "no CETA"),
+        row("The student and the teacher (the recipe)", "taught"),
+        row("Distilled with plain training", "distilled", "ce"),
+        row("Distilled with CETA (the recipe)", "distilled"),
+    ]
+    return table(rows, ON_NYT)
+
+
+def costs() -> str:
+    def cells(title: str, study: str) -> dict[str, str]:
+        found = figures(study)
+        return {"Run": title, "Processor minutes": ", ".join(f"{s / 60:.1f}" for s in found.seconds),
+                "Peak GB": f"{found.gigabytes.max():.1f}"}  # fmt: skip
+
+    names = {
+        "taught": "nyt-10k",
+        "distilled": "Distilling it",
+        "checked": "nyt-10k with checked rows",
+    }
+    rows = [cells(title, study) for study, title in names.items()]
+    rows.append(cells("SemEval, 8 rows a relation", "examples"))
+    return table(rows, f"For each seed, on {runs('taught')[0]['hardware']}.")
+
+
+def audit() -> str:
+    judges = {"Descriptions alone": "descriptions", "The student and the teacher": "taught"}
+    rows = [
+        {"Judge": title, "AUROC": percent(found.mean()), "Each seed": each_seed(found)}
+        for title, study in judges.items()
+        for found in [figures(study).auroc]
+    ]
+    return table(rows, "Finding the wrong labels among nyt-10k's 463 checked rows, in percent.")
+
+
+def examples() -> str:
+    rows = [
+        row("Descriptions alone, the small model", "semeval-descriptions", "small"),
+        row("Descriptions alone", "semeval-descriptions"),
+        row("8 rows a relation, and no descriptions", "examples", "labels alone"),
+        row("8 rows a relation, and descriptions", "examples"),
+    ]
+    return table(rows, f"Measured on semeval: a fixed random {SEMEVAL_ROWS} of its test rows.")
+
+
+def curves() -> dict[str, list[float]]:
+    start = figures("descriptions", "small").f1.mean()
+    return {
+        how: [start, *(figures("checking", f"{how} {count}").f1.mean() for count in CHECKED)]
+        for how in ("suggest", "random")
+    }
+
+
+def checking() -> str:
+    rows = [
+        {"Rows chosen by": how} | dict(zip(map(str, (0, *CHECKED)), map(percent, f1), strict=True))
+        for how, f1 in curves().items()
+    ]
+    return table(rows, f"F1 after so many checked rows, with one seed. {ON_NYT}")
+
+
+def plot_checking() -> Axes:
+    ax = styled_axes(size=(5.5, 3.4))
+    for index, (how, f1) in enumerate(curves().items()):
+        ax.plot([0, *CHECKED], [100 * each for each in f1], label=how, **series_style(index))
+    ax.set(xlabel="Rows checked", ylabel="Test F1 (%)", xticks=[0, *CHECKED])
+    ax.legend(title="Rows chosen by", frameon=False)
+    set_title(ax, "From descriptions alone, on nyt-10k (one seed)")
+    return ax
+
+
+TEACHING_TABLES: dict[str, Callable[[], str]] = {
+    "taught": headline,
+    "taught-parts": ablation,
+    "taught-costs": costs,
+    "taught-audit": audit,
+    "taught-examples": examples,
+    "taught-checking": checking,
+}
