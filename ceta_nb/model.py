@@ -42,7 +42,7 @@ from .text.documents import Texts
 from .workflows.adapting import adapt
 from .workflows.extraction import extract_tables
 
-# %% ../nbs/api/model.ipynb #c5c52b27
+# %% ../nbs/api/model.ipynb #72da3729
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """A trained relation classifier. Get one from `ceta.fit` or `ceta.load`."""
@@ -131,7 +131,7 @@ class Model:
             aliases=aliases, ignore_case=ignore_case, types=types, threshold=threshold, merge=merge,
             paths=paths,
         )  # fmt: skip
-        return pd.concat(tables, ignore_index=True)
+        return pd.concat([*tables], ignore_index=True)
 
     def embed(self, corpus: Corpus) -> Floats:
         """The features z that the classifier reads, one row for each input row."""
