@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PUPIL', 'distil']
 
-# %% ../../nbs/api/workflows/distilling.ipynb #81577784
+# %% ../../nbs/api/workflows/distilling.ipynb #026e4ba0
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from ..config.settings import Count, checked
+from ..data.checked import concatenated
 from ..data.corpus import Corpus, renumber
-from ..data.labels import require_corpus, reviewed_rows
+from ..data.labels import reviewed_rows
 from ..data.sampling import varied_rows
 from ..data.types import in_types
 from ..errors import CetaError
@@ -22,6 +23,24 @@ from ..fitting import explain_settings, fit
 from ..model import Model
 from ..scorers.answers import keeping, usual_folder
 from ..system.hardware import arithmetic, choose_device
+from .extraction import candidate_pairs
+
+# %% ../../nbs/api/workflows/distilling.ipynb #8f521e62
+def _rows_of(
+    model: Model, source: Any, entities: Any, rows: int, training: dict[str, Any]
+) -> Corpus:
+    if isinstance(source, Corpus) and entities is not None:
+        raise CetaError("A corpus has its entities already. Give entities= only with raw text.")
+    device, parts = training.get("device", "auto"), []
+    for part in (
+        [source] if isinstance(source, Corpus) else candidate_pairs(model, source, entities, device)
+    ):
+        parts.append(part)
+        if sum(map(len, parts)) >= rows:
+            break
+    if not sum(map(len, parts)):
+        raise CetaError("There is no pair of entities to distil on.")
+    return concatenated(parts)
 
 # %% ../../nbs/api/workflows/distilling.ipynb #5903f2ec
 def _targets(model: Model, corpus: Corpus, training: dict[str, Any]) -> Any:
@@ -35,7 +54,7 @@ def _targets(model: Model, corpus: Corpus, training: dict[str, Any]) -> Any:
     targets[known] = given[known, None] == np.arange(len(model.labels))
     return targets
 
-# %% ../../nbs/api/workflows/distilling.ipynb #28b4f3da
+# %% ../../nbs/api/workflows/distilling.ipynb #14833037
 PUPIL = {"hide_names": "if-typed"}
 _OF_FIT = ("seed", "progress", "on_epoch", "checkpoint", "checkpoint_steps", "on_interrupt")
 
@@ -44,12 +63,11 @@ def distil(
     model: Model, corpus: Any, dev: Corpus | None, rows: int, entities: Any, **training: Any
 ) -> Model:
     """What `Model.distil` does."""
-    if not len(require_corpus(corpus, "corpus to distil on")):
-        raise CetaError("The corpus to distil on has no rows.")
-    corpus, training = in_types(corpus, model.types), PUPIL | training
-    explain_settings(corpus, **{k: v for k, v in training.items() if k not in _OF_FIT})  # checks
+    rows, training = checked("rows", rows, Count), PUPIL | training
+    explain_settings(**{k: v for k, v in training.items() if k not in _OF_FIT})  # checks them
+    corpus = in_types(_rows_of(model, corpus, entities, rows, training), model.types)
     rng = np.random.default_rng(0)  # the same rows for every seed, whose answers are then known
-    corpus = corpus[varied_rows(corpus, checked("rows", rows, Count), rng)]
+    corpus = corpus[varied_rows(corpus, rows, rng)]
     targets = _targets(model, corpus, training)
     if len(chosen := set(targets.argmax(1))) < 2:
         raise CetaError(
