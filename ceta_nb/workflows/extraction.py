@@ -17,7 +17,6 @@ import numpy as np
 import pandas as pd
 
 from ..data.corpus import Corpus, CorpusBuilder, Span
-from ..data.types import match_type
 from ..errors import CetaError, CetaWarning
 from ..text.documents import Sentence, Texts, check_pairs, find_documents, sentences_of
 from ..text.entities import Wants, choose_finders
