@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from support import corpus_of
 from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import BertConfig, BertForTokenClassification, BertTokenizer, TokenizersBackend
 
@@ -269,3 +270,15 @@ def test_a_trained_model_extracts_what_it_predicts(demo, demo_model):
     )
     assert found["relation"].tolist() == rows["prediction"].tolist()
     assert np.allclose(found["confidence_x"], found["confidence_y"], atol=1e-4)
+
+
+@pytest.mark.filterwarnings("error::ceta_nb.CetaWarning")
+def test_predict_and_extract_match_synonyms_of_types_alike(demo_model):
+    text = "Ada Quill was born in Velmora."
+    triples = demo_model.extract(text, entities=ENTITIES, threshold=0).query("head == 'Ada Quill'")
+    typed, untyped = (
+        demo_model.predict_proba(corpus_of((text, (0, 9, head), (22, 29, "LOC"), "NA"))).iloc[0]
+        for head in ("PER", None)
+    )
+    assert np.allclose(typed[triples["relation"]], triples["confidence"], atol=1e-5)
+    assert not np.allclose(untyped[triples["relation"]], triples["confidence"], atol=1e-5)
