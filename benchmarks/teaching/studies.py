@@ -105,8 +105,8 @@ def distilled(seed: int) -> Figures:
 def checked(seed: int) -> Figures:
     """Dev is given as checked rows, so nothing is left to select on."""
     data = nyt()
-    given = {"relations": data.relations, "clean": data.dev, "preset": "best", "seed": seed}
-    model, cost = timed(lambda: ceta.fit(data.train, **given))
+    fit = partial(ceta.fit, data.train, preset="best", seed=seed)
+    model, cost = timed(lambda: fit(relations=data.relations, clean=data.dev))
     return {"default": scores(model) | cost, "settings": model.settings}
 
 

@@ -53,8 +53,9 @@ def ablation() -> str:
 def costs() -> str:
     def cells(title: str, study: str) -> dict[str, str]:
         found = figures(study)
-        return {"Run": title, "Processor minutes": ", ".join(f"{s / 60:.1f}" for s in found.seconds),
-                "Peak GB": f"{found.gigabytes.max():.1f}"}  # fmt: skip
+        minutes = ", ".join(f"{seconds / 60:.1f}" for seconds in found.seconds)
+        peak = f"{found.gigabytes.max():.1f}"
+        return {"Run": title, "Processor minutes": minutes, "Peak GB": peak}
 
     names = {
         "taught": "nyt-10k",

@@ -90,7 +90,7 @@ def read_relations(source: Any) -> Relations:
         raise CetaError("relations describes no relation.")
     return Relations(tuple(found))
 
-# %% ../../../nbs/api/data/formats/relations.ipynb #77bfbced
+# %% ../../../nbs/api/data/formats/relations.ipynb #a834942c
 def _guess(label: str) -> str:
     name = re.sub(r"\(.*\)$", "", label).rstrip("/").rpartition("/")[2].rpartition(":")[2]
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [label]
@@ -106,7 +106,7 @@ def _guess(label: str) -> str:
 
 
 def draft_relations(corpus: Corpus) -> pd.DataFrame:
-    """A table of descriptions to edit, guessed from the corpus's labels, with an `example` of each."""
+    """Descriptions to edit, guessed from the corpus's labels, with an `example` of each."""
     related = (require_corpus(corpus, "corpus").label_ids >= 0) & (
         corpus.label_ids != corpus.negative_id
     )

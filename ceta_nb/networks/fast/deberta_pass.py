@@ -14,7 +14,7 @@ from torch import Tensor
 from .bert_pass import added
 from .dropout import quick_dropout
 
-# %% ../../../nbs/api/networks/fast/deberta_pass.ipynb #9fb08332
+# %% ../../../nbs/api/networks/fast/deberta_pass.ipynb #67893661
 def has_deberta_pass(config: Any) -> bool:
     """Whether `deberta_logits` computes this model. DeBERTa v3, of any size, is such a one."""
     return (
@@ -29,7 +29,7 @@ def has_deberta_pass(config: Any) -> bool:
 def _attention(
     own: Any, asking: Tensor, states: Tensor, distances: Tensor, index: Tensor, hidden: Tensor
 ) -> Tensor:
-    """What attention gives the first Q tokens, `asking` (B, Q, H), from all the `states` (B, T, H)."""
+    """What attention gives the first tokens, `asking` (B, Q, H), from all `states` (B, T, H)."""
 
     def heads(values: Tensor) -> Tensor:
         return values.unflatten(-1, (own.num_attention_heads, -1)).movedim(-2, 0).contiguous()
