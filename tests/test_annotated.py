@@ -1,7 +1,10 @@
 """The annotated formats, as their tools write them. All sentences here are invented."""
 
+import bz2
 import gzip
 import json
+import shutil
+import zipfile
 
 import pandas as pd
 import pytest
@@ -581,3 +584,61 @@ def test_splits_with_different_types_keep_their_links(tmp_path):
     assert (
         data.train.links.tolist() == data.test.links.tolist() == ["Oakamide", "tessin", "Oakamide"]
     )
+
+
+# Other forms that the tools and converters give
+
+
+def test_a_brat_mention_that_kept_its_line_break(tmp_path):
+    pair(tmp_path, ann=ANN.replace("Ilse Varn", "Ilse\nVarn"), text=TEXT.replace(" ", "\n", 1))
+    assert positives(ceta.read(tmp_path)) == [("Ilse\nVarn", *RUNS[1:])]
+    pair(tmp_path, ann=ANN.replace("Ilse Varn", "Ilse\nOrr"), text=TEXT.replace(" ", "\n", 1))
+    with pytest.raises(ceta.CetaError, match="line 2: 'Orr' is not a line"):
+        ceta.read(tmp_path)
+
+
+def test_an_archive_of_one_file_is_read_and_any_other_is_named(read, tmp_path):
+    content = "text,head,tail,label\n" + f"{TEXT},Ilse Varn,Oakmere,runs\n"
+    with zipfile.ZipFile(path := tmp_path / "export.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("export/admin.csv", content)
+        archive.writestr("__MACOSX/export/._admin.csv", "\0")
+    assert positives(ceta.read(path)) == positives(read(bz2.compress(content.encode()))) == [RUNS]
+    with pytest.raises(ceta.CetaError, match="Cannot read"):
+        read(path.read_bytes()[:48] + b"\xff" * 9 + path.read_bytes()[57:])
+    for form in ("zip", "gztar"):
+        with pytest.raises(ceta.CetaError, match=r"(?i)archive.*unpack"):
+            ceta.read(shutil.make_archive(tmp_path / "all", form, pair(tmp_path / "brat")))
+
+
+def test_label_studio_without_names_with_only_an_address_or_as_csv(read):
+    result = [
+        {"id": "a", "value": {"start": 0, "end": 9}},
+        {"id": "b", "value": {"start": 15, "end": 22}},
+        {"type": "relation", "from_id": "a", "to_id": "b", "labels": ["runs"]},
+    ]
+    task = {"data": {"link": "x" * 99, "body": TEXT}, "annotations": [{"result": result}]}
+    assert positives(read([task])) == [RUNS]
+    with pytest.raises(ceta.CetaError, match="only the address of its text"):
+        read([{**task, "data": {"text": "/data/upload/1/5f1c2a9e-report.txt"}}])
+    with pytest.raises(ceta.CetaError, match="CSV or JSON-MIN, which has no relations"):
+        read(f'annotation_id,label,lead_time,text\n1,"[{{""start"": 0}}]",2.5,{TEXT}\n')
+
+
+def test_conll04_with_lists_for_entities_and_relations(read):
+    record = {"tokens": WORDS, "entities": [[3, 4, "Org"], [0, 2, "Peop"]]}
+    assert positives(read([{**record, "relations": [[0, 2, 3, 4, "runs"]]}])) == [RUNS]
+    with pytest.raises(ceta.CetaError, match=r"\(0, 1\), which has no mention"):
+        read([{**record, "relations": [[0, 1, 3, 4, "runs"]]}])
+
+
+def test_docreds_own_names_of_its_relations(read, tmp_path):
+    (names := tmp_path / "rel_info.json").write_text('{"P1": "runs", "P2": "owns"}')
+    entities = [[{"sent_id": 0, "pos": [0, 2]}], [{"sent_id": 0, "pos": [3, 4]}]]
+    record = {"sents": [WORDS], "vertexSet": entities, "labels": [{"h": 0, "t": 1, "r": "P1"}]}
+    corpus = read([record], labels=names)
+    assert positives(corpus) == [RUNS] and corpus.labels == ("None", "owns", "runs")
+
+
+def test_tags_that_look_like_masks_are_refused(read):
+    with pytest.raises(ceta.CetaError, match="closes a tag, and is no mask"):
+        read("@Src$ Varnib @/Src$ blocks @Tgt$ oakase @/Tgt$\tblocks\n")

@@ -183,7 +183,12 @@ def test_a_missing_vector_source_is_reported(demo, source):
 def test_glove_comes_from_ceta_data_first_and_then_from_the_hub(tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "glove.6B.zip", "w") as archive:
         archive.writestr("glove.6B.50d.txt", "mill 7 7\n")
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda _, name: tmp_path / name)
+
+    def download(repository, name, revision):
+        assert len(bytes.fromhex(revision)) == 20  # a commit, and no branch
+        return tmp_path / name
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
     monkeypatch.setenv("CETA_DATA", str(tmp_path))
     with pytest.raises(ceta.CetaError, match="checksum differs"):
         load_vectors("glove", 50, ["mill"])

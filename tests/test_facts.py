@@ -8,8 +8,10 @@ import socket
 import string
 import urllib.request
 import warnings
+from datetime import datetime
 from urllib.parse import quote
 
+import openpyxl
 import pandas as pd
 import pytest
 import rdflib
@@ -310,7 +312,7 @@ def test_a_damaged_file_gives_facts_or_a_message(tmp_path_factory, name, data):
 @pytest.mark.parametrize(
     "top",
     ["", "Name\n", "NAMES:\n", "Entity name\n----\n", "Our list\n\nentities\n", "Companies\n",
-     "# ours\n", "People to find:\n", "\ufeffname\nVelmora\n\ufeffname\n"],
+     "# ours\n", "People to find:\n", "gene_symbol\n", "\ufeffname\nVelmora\n\ufeffname\n"],
 )  # fmt: skip
 def test_the_heading_of_a_file_of_names_is_no_name(file, top):
     path = file(f"{top}Velmora\nQuill, Ada\nAda Mae Orr\n", "names.txt")
@@ -350,3 +352,45 @@ def test_the_commands_take_the_columns_and_report_what_was_found(file, capsys, d
         "Norvane",
         "1. FC Velmora",
     }
+
+
+def test_yagos_own_files(file):
+    notice = '\t<yagoTheme_yagoFacts>\t<hasGloss>\t"A notice."\t\n'
+    assert facts(file(table("<id_1a>\t<{}>\t<{}>\t<{}>\t", notice))) == FACTS
+    labels = ':Ada_Quill rdfs:label "Ada Pióro"@pol, "A. Quill"@eng . :Norvane rdfs:label "N"@pol .'
+    kb = file(f"{PREFIXES}{labels} :Ada_Quill :founded :Norvane .")
+    assert facts(kb) == [("A. Quill", "founded", "N")]
+    assert positives("A. Quill founded Norvane.", kb) == [("A. Quill", "founded", "Norvane")]
+    escaped = file(f"{PREFIXES}:Ada__u0028_poet_u0029_ :in :St_u002E__Varn .")
+    assert facts(escaped) == [("Ada (poet)", "in", "St. Varn")]
+
+
+def test_wikidatas_pages_about_an_item_are_no_facts(file):
+    page = """<https://en.wikipedia.org/wiki/Norvane> a s:Article ; s:about wd:Q2 ;
+        s:inLanguage "en" ; s:name "Norvane"@en ."""
+    assert facts(file(f"{WIKIDATA}PREFIX s: <http://schema.org/> {page}")) == FACTS
+
+
+def test_a_query_saved_as_tsv_loses_its_quotes(file):
+    kb = file(f'?a\t?aLabel\t?b\t?bLabel\n<{EX}Q1>\t"Norvane"@en\t<{EX}Q2>\t"Velmora"\n')
+    assert facts(kb, columns={"head": "a", "tail": "b"}) == [("Norvane", "b", "Velmora")]
+
+
+@pytest.mark.parametrize(
+    ("form", "top"),
+    [("{},{},{}", "Head,Relation,Tail\n"), ("| {} | {} | {} |", "|s|p|o|\n|:---|---|---|\n")],
+)
+def test_a_header_is_no_fact_when_columns_are_numbered(file, form, top):
+    numbers = {"head": 1, "relation": 2, "tail": 3}
+    assert facts(file(table(form, top) * 2), columns=numbers) == FACTS
+    with pytest.warns(CetaWarning, match="'Who', 'Did', 'What'.* is a fact"):
+        facts(file("Who,Did,What\n" + table("{},{},{}") * 2), columns=numbers)
+
+
+def test_a_workbook_without_a_header_is_read_as_it_looks(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Ada Quill", "founded", "Norvane_x000D_"])
+    book.active.append([None, "born", datetime(1950, 3, 4)])
+    book.active.merge_cells("A1:A2")
+    book.save(tmp_path / "kb.xlsx")
+    assert facts(tmp_path / "kb.xlsx") == [FACTS[0], ("Ada Quill", "born", "1950-03-04")]

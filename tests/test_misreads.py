@@ -70,7 +70,7 @@ def test_a_separator_after_every_row_is_no_cell(saved):
 @pytest.mark.parametrize("edge", ["|", ""])
 def test_a_markdown_table(saved, edge):
     rows = [" head | relation | tail ", ":---|-|---:", r' "Ilse" V  | a \| b | - ']
-    path = saved("# Facts\n\n" + "".join(f"{edge}{row}{edge}\n" for row in rows))
+    path = saved("# Facts\n\n" + "".join(f"{edge}{row}{edge}\n" for row in rows) + "\nThat is all.")
     (row,) = [row for _, row in read_table(path, FACTS)[1]]
     assert [row[column] for column in FACTS] == ['"Ilse" V', "a | b", "-"]
 
@@ -247,7 +247,7 @@ def test_commands_skip_bad_records_with_a_report(saved, tmp_path, capsys):
     assert code == 2 and "2 of 5" in printed and "--skip-bad" in printed
     for source in (path, tmp_path):
         code, printed = command(capsys, "inspect", source, "--skip-bad", "-o", report)
-        assert not code and "left out 2 of 5" in printed
+        assert not code and "left out 2 of 5" in printed and "No problems" not in printed
         assert pd.read_csv(report)["where"].tolist() == [f"{path}, line 4", f"{path}, line 10"]
 
 

@@ -161,3 +161,16 @@ def test_what_the_tools_themselves_exported_of_version_1_tasks(name):
         checked = ceta.read(Path(__file__).parent / "saved" / name)
     assert list(checked.label_names()) == ["owns", "NA"] and checked.extra["reviewed"].all()
     assert checked.entity_names()[checked.pairs].tolist() == [["Ilse Varn", "Oakmere"]] * 2
+
+
+@both_tools
+def test_rows_without_labels_come_back_with_one_negative(corpus, tmp_path, tool):
+    bare = ceta.read(corpus.to_frame().drop(columns="label"))
+    issues_of(bare, ["owns", "NA", "owns", "owns"]).to_csv(tmp_path / "issues.csv")
+    issues = pd.read_csv(tmp_path / "issues.csv", keep_default_na=False)
+    menu = ceta.export_for_review(bare, issues, tmp_path / FILES[tool], tool, labels=["runs"])
+    assert '"runs"' in menu.read_text() and "None" not in menu.read_text()
+    tasks = exported(bare, tmp_path, tool, ["owns", "NA", "owns", "owns"])
+    checked = read_back(tmp_path, list(map(answer, tasks, ["owns", "NA", None, "runs"])))
+    assert list(checked.label_names()) == ["owns", "NA", "NA", "runs"]
+    assert checked.negative == "NA"

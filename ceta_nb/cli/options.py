@@ -125,7 +125,7 @@ def check_apart(output: Path, *inputs: str | Path | None) -> None:
     if target.exists() and any(path.exists() and path.samefile(target) for path in sources):
         raise CetaError(f"Cannot write {output}: it is one of the inputs.")
 
-# %% ../../nbs/api/cli/options.ipynb #480dd93d
+# %% ../../nbs/api/cli/options.ipynb #2cc8a751
 LabelStudio = Annotated[
     Path | None, Option(help="Write the rows to check as Label Studio tasks, to this .json file.")
 ]
@@ -140,11 +140,13 @@ def review_files(label_studio: Path | None, doccano: Path | None) -> dict[str, P
     return {tool: path for tool, path in files.items() if path}
 
 
-def write_tasks(corpus: "Corpus", issues: "pd.DataFrame", files: dict[str, Path]) -> None:
+def write_tasks(
+    corpus: "Corpus", issues: "pd.DataFrame", files: dict[str, Path], labels: Sequence[str] = ()
+) -> None:
     """Write the lines of `issues` for each tool, and say what was written."""
     for tool, path in files.items():
         if issues.empty:
             print(f"There is no row to check, so {path} was not written.")
         else:
-            labels = ceta.export_for_review(corpus, issues, path, tool)
-            print(f"Wrote {len(issues):,} tasks to {path}, and the project's labels to {labels}")
+            menu = ceta.export_for_review(corpus, issues, path, tool, labels=labels)
+            print(f"Wrote {len(issues):,} tasks to {path}, and the project's labels to {menu}")

@@ -153,7 +153,7 @@ def apply_review(corpus: Corpus, path: str | Path) -> Corpus:
     reviewed = np.isin(np.arange(len(corpus)), rows) | reviewed_rows(corpus)  # by any round
     return replace(corpus.with_labels(labels), extra=corpus.extra.assign(reviewed=reviewed))
 
-# %% ../../nbs/api/data/review.ipynb #b582bcda
+# %% ../../nbs/api/data/review.ipynb #9e2ce325
 def require_issues(issues: pd.DataFrame, corpus: Corpus | None = None) -> pd.DataFrame:
     """`issues`, if it is a table of label issues, and about `corpus` if that is given."""
     columns = ["row", "label", "suggested", "score", "flagged"]
@@ -164,7 +164,7 @@ def require_issues(issues: pd.DataFrame, corpus: Corpus | None = None) -> pd.Dat
     if corpus is not None:
         given = dict(enumerate(require_corpus(corpus, "corpus").label_names()))
         for row, label in zip(issues["row"], issues["label"], strict=True):
-            if row not in given or given[row] != (None if pd.isna(label) else str(label)):
+            if row not in given or given[row] != (None if pd.isna(label) else str(label) or None):
                 raise CetaError(
                     f"The issues give row {row} the label {label!r}, and the corpus does not. Give "
                     "the corpus that they were found in. If they were read from a CSV file, read "

@@ -24,7 +24,7 @@ from .headerless import bare_triples, lacks_header, plain_word
 from .rdf import Row
 from .terms import entity_name, unwrapped
 
-# %% ../../nbs/api/text/fact_tables.ipynb #951fc2e0
+# %% ../../nbs/api/text/fact_tables.ipynb #d3503988
 Wanted = Mapping[str, Sequence[str]]
 FACT = {
     "head": ["subject", "subj", "h", "entity1", "e1", "head_entity", "头实体"],
@@ -34,9 +34,9 @@ FACT = {
     "tail_type": ["object_type", "obj_type", "entity2_type", "e2_type"],
 }  # fmt: skip
 _EDGE = FACT | {
-    "head": [*FACT["head"], "source", "from", "item", "s", "node1", "start_id"],
-    "relation": [*FACT["relation"], "edge", "edge_type", "type", "prop", "p"],
-    "tail": [*FACT["tail"], "target", "to", "value", "o", "node2", "end_id"],
+    "head": [*FACT["head"], "source", "from", "item", "s", "node1", "start_id", "实体"],
+    "relation": [*FACT["relation"], "edge", "edge_type", "type", "prop", "p", "属性"],
+    "tail": [*FACT["tail"], "target", "to", "value", "o", "node2", "end_id", "值"],
 }
 ENTITY = {
     "name": ["entity", "entity_name", "names", "entities", "entity_names", "term", "terms"],
@@ -103,7 +103,7 @@ class Table:
                 raise self.blank(number, names[cells.index(None)])
             yield cells
 
-# %% ../../nbs/api/text/fact_tables.ipynb #4cb37db9
+# %% ../../nbs/api/text/fact_tables.ipynb #fae87dbb
 _ITEM = re.compile(r"<.+>|https?://\S+|(?:wdt?:)?[QP]\d+")
 
 
@@ -127,7 +127,8 @@ def open_table(source: Any, columns: Mapping[str, Any], what: str, also: Wanted)
     if numbers and len(numbers) == len(columns) and given.on_disk:
         if min(map(int, numbers.values())) < 1 or len(set(numbers.values())) < len(numbers):
             raise CetaError(f"Give each column a number of its own, from 1, not {dict(columns)}.")
-        return Table(source, bare_triples(given, {r: int(n) for r, n in numbers.items()}), what)
+        places = {role: int(number) for role, number in numbers.items()}
+        return Table(source, bare_triples(given, places, header_words(_EDGE, ENTITY)), what)
     if not columns and lacks_header(given, header_words(FACT, ENTITY), header_words(_EDGE, ENTITY)):
         return Table(source, bare_triples(given, {}), what)
 
@@ -147,7 +148,7 @@ def named_cell(row: Mapping[str, Any], role: str) -> str | None:
     if label is not None and (_ITEM.fullmatch(cell) if cell else role not in row):
         if cell and cell[0] == "P" and role != "relation":  # such as P53, with its type as a label
             return cell
-        return cell_text(label) or cell
+        return re.sub(r'^"([^"]+)"$', r"\1", cell_text(label) or "") or cell  # a TSV has quotes
     return cell
 
 # %% ../../nbs/api/text/fact_tables.ipynb #68257497

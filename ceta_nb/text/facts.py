@@ -143,12 +143,12 @@ def read_facts(
         table[f"{role}_type"] = table[role].map(knowledge.types.get)
     return table
 
-# %% ../../nbs/api/text/facts.ipynb #2ed9580d
+# %% ../../nbs/api/text/facts.ipynb #04de00dd
 _HEADINGS = header_words({"name": ENTITY["name"]})
 _KINDS = re.compile(
     r"(listof|known)?(person|people|compan(y|ie)|organi[sz]ation|place|location|cit(y|ie)"
     r"|countr(y|ie)|product|gene|protein|drug|disease|full|entity|keyword|label|text|title)s?"
-    r"(names?|list)?"
+    r"(names?|symbols?|list)?"
 )
 _NO_NAME = re.compile(r"#+\s.*|[-=_*`]{3,}")
 

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['Rows', 'TOP', 'split_line', 'bare_rows', 'plain_word', 'lacks_header', 'bare_triples']
 
-# %% ../../nbs/api/text/headerless.ipynb #b28bcca2
+# %% ../../nbs/api/text/headerless.ipynb #25eec830
 import csv
 import re
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from itertools import dropwhile, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +21,13 @@ import pandas as pd
 from ..data.formats import streams
 from ..data.formats.sources import Source
 from ..data.formats.tables import cell_text
-from ..errors import CetaError, CetaWarning, explained
+from ..data.formats.workbooks import open_workbook
+from ..errors import CetaError, CetaWarning
 
-# %% ../../nbs/api/text/headerless.ipynb #fcf4ef49
+# %% ../../nbs/api/text/headerless.ipynb #6d72ba4c
 Rows = Iterator[tuple[int, list[str | None]]]
 TOP = 1000  # rows that are looked at to judge a table
+_NO_FACT = re.compile(r"#+\s|```|\t?<yagoTheme_|[\s|:]*+---[\s|:-]*+$")
 
 
 def split_line(line: str, separator: str) -> list[str]:
@@ -34,13 +36,15 @@ def split_line(line: str, separator: str) -> list[str]:
         with suppress(csv.Error):
             dialect: dict[str, Any] = {"strict": True, "skipinitialspace": True}
             return next(csv.reader([line.rstrip()], delimiter=separator, **dialect))
+    if separator == "|":
+        line = line.strip().removeprefix("|") if line.rstrip().endswith("|") else line
     return line.split(None if separator == " " else separator)
 
 
 def _text_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     def lines() -> Iterator[tuple[int, str]]:
         bare = ((number, line.lstrip("\ufeff")) for number, line in streams.filled_lines(path))
-        return ((number, line) for number, line in bare if not re.match(r"#+\s|```", line))
+        return ((number, line) for number, line in bare if not _NO_FACT.match(line))
 
     top = [line for _, line in islice(lines(), TOP)]
     spaces = "" if any("\t" in line.strip() for line in top) else " "
@@ -54,11 +58,11 @@ def _text_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     return ((number, split_line(line, separator)) for number, line in lines())
 
 
-def _sheet_rows(path: Path) -> Iterator[tuple[int, list[Any]]]:
-    with streams.open_bytes(path) as file, explained(f"Cannot read {path}", Exception):
-        sheets = pd.read_excel(file, None, header=None, dtype=object, keep_default_na=False)
-    filled = [sheet for sheet in sheets.values() if not sheet.empty]
-    return enumerate(filled[0].to_numpy().tolist() if len(filled) == 1 else [], 1)
+def _sheet_rows(path: Path) -> streams.Records:
+    with open_workbook(path) as sheets:
+        filled = [sheet for sheet in sheets if any(any(row) for _, row in sheet.rows())]
+        if len(filled) == 1:
+            yield from filled[0].rows(filled[0].merges(below=0))
 
 # %% ../../nbs/api/text/headerless.ipynb #d0c42fab
 def _trimmed(row: Any) -> list[str | None]:
@@ -82,15 +86,21 @@ def bare_rows(source: Source) -> tuple[str, Rows]:
     filled = ((number, cells) for number, row in rows if (cells := _trimmed(row)))
     return place, dropwhile(lambda row: len(row[1]) == 1, filled)
 
-# %% ../../nbs/api/text/headerless.ipynb #bee9722f
+# %% ../../nbs/api/text/headerless.ipynb #3bcb34c9
 def plain_word(cell: object) -> str:
     """A column's name without its case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", str(cell).casefold())
 
 
+def _has_ids(row: list[str | None]) -> bool:
+    return len(row) > 3 and re.fullmatch(r"<id_\S+>", row[0] or "") is not None
+
+
 def lacks_header(source: Source, sure: Collection[str], possible: Collection[str]) -> bool:
     """Whether this is three bare columns. `sure` and `possible` are the words of headers."""
     top = [cells for _, cells in islice(bare_rows(source)[1], TOP)]
+    if top and _has_ids(top[0]):
+        return True
     if not top or len(top[0]) != 3 or re.search(r"[a-z]Label\b", " ".join(map(str, top[0]))):
         return False
     if any(sum(plain_word(cell) in sure for cell in row) > 1 for row in top[:50]):
@@ -100,7 +110,17 @@ def lacks_header(source: Source, sure: Collection[str], possible: Collection[str
         for at, cell in enumerate(top[0])
     )
 
-# %% ../../nbs/api/text/headerless.ipynb #cf75999b
+# %% ../../nbs/api/text/headerless.ipynb #4c1824ad
+def _warn_of_header(top: list[list[Any]], relation: int, name: str) -> None:
+    uses = Counter(row[relation] for row in top)
+    if len(top) > 2 and [each for each in uses if uses[each] == 1] == [top[0][relation]]:
+        message = (
+            f"{name} was read without a header, so {tuple(top[0])!r:.100} is a fact. If it is "
+            "the header, give the columns by name with columns= (--column)."
+        )
+        warnings.warn(message, CetaWarning, stacklevel=2)
+
+
 def _check_order(top: list[list[Any]], name: str) -> None:
     first, middle, last = (set(column) for column in zip(*top, strict=True))
     varied = len(middle) > max(3 * len(last), len(top) / 2)
@@ -109,32 +129,34 @@ def _check_order(top: list[list[Any]], name: str) -> None:
     elif middle & last and not first & (middle | last):
         order = "relation=1 --column head=2 --column tail=3"
     else:
-        uses = Counter(row[1] for row in top)
-        if len(top) > 2 and [relation for relation in uses if uses[relation] == 1] == top[0][1:2]:
-            message = (
-                f"{name} was read without a header, so {tuple(top[0])!r:.100} is a fact. If it is "
-                "the header, name the columns with columns= (--column)."
-            )
-            warnings.warn(message, CetaWarning, stacklevel=2)
         return
     raise CetaError(
         f"{name} has no header, and its middle column does not look like relations. Number the "
         f"columns with columns=, or as in --column {order}."
     )
 
-
-def bare_triples(source: Source, numbers: Mapping[str, int]) -> tuple[str, Iterator[Any]]:
+# %% ../../nbs/api/text/headerless.ipynb #6cc222dd
+def bare_triples(
+    source: Source, numbers: Mapping[str, int], headings: Collection[str] = ()
+) -> tuple[str, Iterator[Any]]:
     """As `read_table`. `numbers` gives each wanted column's place from 1; by default, 1, 2, 3."""
     place, rows = bare_rows(source)
+    rows = chain(first := list(islice(rows, TOP)), rows)
+    if not numbers and first and _has_ids(first[0][1]):
+        numbers = {"head": 2, "relation": 3, "tail": 4}
     places = numbers or {"head": 1, "relation": 2, "tail": 3}
+    width = max(places.values())
+    top = [cells[:width] for _, cells in first if len(cells) >= width]
     if not numbers:
-        top = [cells for _, cells in islice(bare_rows(source)[1], TOP) if len(cells) == 3]
         _check_order(top, source.name)
+    if top and all(plain_word(top[0][number - 1]) in headings for number in places.values()):
+        rows = (row for row in rows if row[1][:width] != top[0])
+    elif "relation" in places:
+        _warn_of_header(top, places["relation"] - 1, source.name)
 
     def named() -> Iterator[tuple[int, dict[str, str | None]]]:
-        width = None if numbers else 3
         for number, cells in rows:
-            if width and len(cells) != width:
+            if not numbers and len(cells) != width:
                 raise CetaError(
                     f"{place} {number}: expected a head, a relation and a tail, not "
                     f"{cells!r:.100}. Put quotes around a name that holds the separator."

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_NAME', 'MAX_TURTLE', 'RDF_FILE', 'Row', 'Statements', 'is_rdf', 'read_rdf']
 
-# %% ../../nbs/api/text/rdf.ipynb #d9c103e8
+# %% ../../nbs/api/text/rdf.ipynb #738e13c6
 import io
 import logging
 import re
@@ -20,7 +20,7 @@ from typing import Any
 
 from ..data.formats import streams
 from ..errors import CetaError, CetaWarning
-from .terms import local_name, plain_literal, spaced
+from .terms import is_identifier, local_name, plain_literal, spaced
 
 # %% ../../nbs/api/text/rdf.ipynb #91898819
 _MEANINGS = {
@@ -42,7 +42,7 @@ def _meaning(predicate: str) -> str:
     known = (kind for kind, ends in _MEANINGS.items() if re.search(f"(?:{ends})$", predicate))
     return next(known, "fact")
 
-# %% ../../nbs/api/text/rdf.ipynb #4514c42a
+# %% ../../nbs/api/text/rdf.ipynb #40374030
 class Statements:
     """What a file says. A node is its IRI, "_:" and an id if it has none, or '"' and a value."""
 
@@ -64,7 +64,8 @@ class Statements:
     def _foreign(self, term: Any) -> int:
         if (tag := (getattr(term, "language", None) or "mul").lower()) == "mul":
             return 1
-        wanted = f"{tag}-".startswith(f"{self._language}-")  # en-GB is English
+        english = tag == "eng" and self._language == "en"
+        wanted = english or f"{tag}-".startswith(f"{self._language}-")  # en-GB is English
         self.tags[self._language if wanted else tag] += 1
         return 0 if wanted else 2
 
@@ -147,9 +148,9 @@ def _read_turtle(path: Path, statements: Statements, first_odd_line: int) -> Non
         place, cause = (f", line {line}", found[2]) if found else ("", "is it cut short?")
         raise CetaError(f"{path}{place}: not valid N-Triples or Turtle ({cause:.100}).") from None
 
-# %% ../../nbs/api/text/rdf.ipynb #8e75eac4
-RDF_FILE = re.compile(r"\.(nt|ntriples|ttl|turtle|n3)(\.gz)?$", re.IGNORECASE)
-_OTHER_RDF = re.compile(r"\.(rdf|owl|jsonld|nq|trig|trix)(\.gz)?$", re.IGNORECASE)
+# %% ../../nbs/api/text/rdf.ipynb #0d4b66e6
+RDF_FILE = re.compile(r"\.(nt|ntriples|ttl|turtle|n3)(\.(gz|bz2|zip))?$", re.IGNORECASE)
+_OTHER_RDF = re.compile(r"\.(rdf|owl|jsonld|nq|trig|trix)(\.(gz|bz2|zip))?$", re.IGNORECASE)
 _FIRST_STATEMENT = re.compile(
     r"(?i:@?prefix\s+[\w.-]*:|@?base)\s*<|(<\w+:[^>\s]*>|_:\S+)\s*<\w+:[^>\s]*>.*[.;,]\s*(#.*)?$"
 )
@@ -176,7 +177,7 @@ def _quietly() -> Iterator[None]:
     finally:
         logger.removeFilter(nothing)
 
-# %% ../../nbs/api/text/rdf.ipynb #187cad5a
+# %% ../../nbs/api/text/rdf.ipynb #5f5d3737
 Row = tuple[str, str, str, str | None, str | None]  # head, relation, tail, and the two types
 
 
@@ -198,14 +199,18 @@ def read_rdf(path: Path, language: str) -> tuple[list[Row], list[tuple[str, str]
         said = _parsed(path, commonest)
     name = cache(said.name)
     types = {node: name(kind, False) for node, kind in said.types.items()}
-    rows: list[Row] = []
-    for subject, predicate, value in said.facts:
+    pages = {s for s, p, _ in said.facts if p.endswith("schema.org/about") and ".org/wiki/" in s}
+    facts, rows = [fact for fact in said.facts if fact[0] not in pages], list[Row]()
+    for subject, predicate, value in facts:
         head, relation, tail = name(subject), name(predicate, False), name(value)
         if head and relation and tail:
             rows.append((head, relation, tail, types.get(subject), types.get(value)))
     if not rows:
         raise CetaError(f"{path} holds no fact between two things that have names.")
-    if lost := len(said.facts) - len(rows):
+    if lost := len(facts) - len(rows):
         message = f"{path}: left out {lost:,} facts about blank nodes that have no label."
         warnings.warn(message, CetaWarning, stacklevel=2)
-    return rows, [(entity, alias) for node, alias in said.aliases if (entity := name(node))]
+    foreign = (node for node, (how, _) in said.labels.items() if how == 2 and node[0] != "_")
+    ends = ((node, spaced(local_name(node))) for node in foreign)
+    aliases = said.aliases + [(node, end) for node, end in ends if not is_identifier(end)]
+    return rows, [(entity, alias) for node, alias in aliases if (entity := name(node))]

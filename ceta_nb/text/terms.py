@@ -14,18 +14,19 @@ from urllib.parse import unquote
 from .names import INNER_UNDERSCORE
 from .sentences import OPENERS
 
-# %% ../../nbs/api/text/terms.ipynb #d925d8c2
+# %% ../../nbs/api/text/terms.ipynb #6cb27b57
 _WEB = re.compile(r"https?://[^/\s]+/\S+")
 _PREFIXED = re.compile(r"(?:dbr|dbo|dbp|dbpedia|yago|schema|wd|wdt):(\S+)")
 _LITERAL = re.compile(r'"(.*)"(?:@[a-zA-Z-]+|\^\^\S+)')
-_ESCAPE = re.compile(r"\\u((?![dD][89a-fA-F])[0-9a-fA-F]{4})")
+_CODE = "(?![dD][89a-fA-F])[0-9a-fA-F]{4}"
+_ESCAPE = re.compile(rf"\\u({_CODE})|_u({_CODE})_")  # the second is YAGO's
 _MIDNIGHT = re.compile(r"(\d{4}-\d\d-\d\d)[T ]00:00:00(?:Z|\+00:00)?")
 
 
 def _unescaped(name: str) -> str:
     with suppress(UnicodeError):  # then the per cent sign was just that
         name = unquote(name, errors="strict")
-    return _ESCAPE.sub(lambda found: chr(int(found[1], 16)), name)
+    return _ESCAPE.sub(lambda found: chr(int(found[1] or found[2], 16)), name)
 
 
 def local_name(iri: str) -> str:

@@ -181,7 +181,7 @@ def _counts(splits: Mapping[str, Corpus]) -> dict[str, pd.Series]:
         for name, c in splits.items()
     }
 
-# %% ../../nbs/api/workflows/inspection.ipynb #658f3796
+# %% ../../nbs/api/workflows/inspection.ipynb #b969423e
 _WORDING = {
     "duplicate": "repeating an earlier row",
     "conflict": "whose pair has both a relation and the negative label",
@@ -222,6 +222,8 @@ def inspect(data: Corpus | Dataset | Mapping[str, Corpus]) -> Inspection:
                     f"{name}: {len(rows):,} row{'s' * (len(rows) > 1)} {_WORDING[problem]} "
                     f"(first: {corpus.where(rows[0])})."
                 )
+        if lost := corpus.left_out:
+            findings.append(f"{name}: {len(lost):,} left out in reading (first: {lost[0][0]}).")
         problems += [(name, None, f"left out: {why}", place) for place, why in corpus.left_out]
     labels = pd.concat(counts, axis=1).fillna(0).astype(int)
     table = pd.DataFrame(problems, columns=["split", "row", "problem", "where"])

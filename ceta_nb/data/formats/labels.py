@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['label_list', 'printed_labels', 'find_label_map', 'read_label_map', 'has_usual_name', 'Labels']
 
-# %% ../../../nbs/api/data/formats/labels.ipynb #3b721b63
+# %% ../../../nbs/api/data/formats/labels.ipynb #357cb9ec
 import difflib
 import re
 import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
@@ -62,16 +62,15 @@ def printed_labels(cell: str) -> Any:
             return cell[1:-1].split(",")
     return cell
 
-# %% ../../../nbs/api/data/formats/labels.ipynb #71a4264d
+# %% ../../../nbs/api/data/formats/labels.ipynb #5c1ee541
 def _from_json(value: Any) -> dict[str, str]:
     if isinstance(value, dict):
-        for pairs in (value.items(), [(name, number) for number, name in value.items()]):
+        ways = value.items(), [(name, number) for number, name in value.items()]
+        for form, pairs in product((r"-?\d+", r"P\d+"), ways):
             ids = {
                 name: str(number).removesuffix(".0") for name, number in pairs if type(name) is str
             }
-            if len(ids) == len(value) and all(
-                i.removeprefix("-").isdecimal() for i in ids.values()
-            ):
+            if len(ids) == len(value) and all(re.fullmatch(form, i) for i in ids.values()):
                 return ids
     return {}
 

@@ -190,12 +190,14 @@ def untag(tagged: str) -> tuple[str, tuple[int, int], tuple[int, int]]:
         spans.append((start, start + len(inside.strip())))
     return text, spans[0], spans[1]
 
-# %% ../../../nbs/api/data/formats/spans.ipynb #28322ebd
+# %% ../../../nbs/api/data/formats/spans.ipynb #19a9a5b6
 MASK = re.compile(r"@([A-Za-z][A-Za-z0-9_-]{0,40})\$")
 
 
 def unmask(text: str) -> list[tuple[int, int, str]]:
     """The start, end and type of the head's mask and of the tail's."""
+    if closing := re.search(r"@/\w{1,40}\$", text):
+        raise BadRecord(f"{closing[0]} closes a tag, and is no mask. Use <e1> and <e2> as tags")
     masks = [(mask.start(), mask.end(), mask[1]) for mask in MASK.finditer(text)]
     if len(masks) == 1 and "-" in masks[0][2]:
         masks *= 2

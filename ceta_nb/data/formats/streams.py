@@ -6,15 +6,17 @@
 __all__ = ['MAX_LINE', 'MAX_DEPTH', 'BOM', 'Records', 'open_bytes', 'open_text', 'lines', 'filled_lines', 'container',
            'check_depth', 'parse', 'stopping', 'records']
 
-# %% ../../../nbs/api/data/formats/streams.ipynb #e6dbf98a
+# %% ../../../nbs/api/data/formats/streams.ipynb #c77a2f5d
 import ast
+import bz2
 import gzip
 import io
 import json
 import re
+import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import IO, Any, cast
@@ -22,26 +24,41 @@ from typing import IO, Any, cast
 from .spans import BadRecord
 from ...errors import CetaError, explained
 
-# %% ../../../nbs/api/data/formats/streams.ipynb #c7ff9801
+# %% ../../../nbs/api/data/formats/streams.ipynb #04cd6c8e
 MAX_LINE = 1_000_000  # characters in a line, a JSON record or a cell
 MAX_DEPTH = 50  # lists and objects inside one another
 BOM = "\ufeff"
 Records = Iterator[tuple[int, Any]]  # each with its number
 
 
+def _unpacked(file: io.BufferedReader) -> Any:
+    start = file.peek(10)
+    if start.startswith(b"\x1f\x8b"):
+        return gzip.GzipFile(fileobj=file)
+    if re.match(rb"BZh[1-9]1AY&SY", start):
+        return bz2.BZ2File(file)
+    if start.startswith(b"PK\x03\x04"):
+        with suppress(zipfile.BadZipFile), explained(f"Cannot unpack {file.name}", RuntimeError):
+            archive = zipfile.ZipFile(file)
+            names = [name for name in archive.namelist() if not re.search(r"/$|(^|/)\.", name)]
+            if len(names) == 1:  # a workbook has several
+                return archive.open(names[0])
+        file.seek(0)
+    return file
+
+
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
-    """The file's bytes, unzipped if they are gzip."""
-    with explained(f"Cannot read {path}", EOFError, zlib.error):
+    """The file's bytes, unpacked if they are compressed."""
+    with explained(f"Cannot read {path}", EOFError, zlib.error, zipfile.BadZipFile):
         if path.is_dir():
             raise CetaError(f"{path} is a folder, not a file.")
         if path.exists() and not path.is_file():  # a pipe cannot be read twice
             raise CetaError(f"{path} is not a regular file. Save its content first.")
         with path.open("rb") as file:
-            zipped = file.peek(2).startswith(b"\x1f\x8b")
-            yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if zipped else file
+            yield _unpacked(file)
 
-
+# %% ../../../nbs/api/data/formats/streams.ipynb #7ef774b1
 @contextmanager
 def open_text(path: Path) -> Iterator[IO[str]]:
     """The file's text, with its line ends as they are."""
@@ -65,13 +82,15 @@ def filled_lines(path: Path) -> Records:
     """The lines that are not blank, with their numbers."""
     return ((number, line) for number, line in enumerate(lines(path), 1) if line.strip())
 
-# %% ../../../nbs/api/data/formats/streams.ipynb #5a7c9ebf
+# %% ../../../nbs/api/data/formats/streams.ipynb #f1c962a7
 def container(path: Path) -> str:
     """What kind of file this is: "parquet", "xlsx", "json" or "text"."""
     with open_bytes(path) as file:
         start = file.read(4096)
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         raise CetaError(f"{path} is an old or encrypted Office file. Save it as xlsx or CSV.")
+    if start[257:262] == b"ustar" and b"\0" in start[:257]:
+        raise CetaError(f"{path} is a tar archive. Unpack it, and give the file or folder inside.")
     start = start.removeprefix(b"\xef\xbb\xbf")
     if re.match(rb"\s*(\[\s*[\[\]{]|\{\s*[\"'}])", start):
         return "json"

@@ -270,10 +270,11 @@ def _text_header(path: Path, wanted: _Wanted) -> tuple[_Header, str, bool]:
     header, separator = headers[best], _DIALECTS[best][0]
     return header, separator, separator == "|" and _is_rule(tops[best].get(header.number + 1, ()))
 
-# %% ../../../nbs/api/data/formats/tables.ipynb #8deaa792
+# %% ../../../nbs/api/data/formats/tables.ipynb #40dc1ae2
 def _markdown_rows(path: Path) -> Records:
     for number, line in enumerate(streams.lines(path), 1):
-        yield number, [cell.strip().replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", line)]
+        if len(cells := re.split(r"(?<!\\)\|", line)) > 1:  # otherwise it is prose
+            yield number, [cell.strip().replace("\\|", "|") for cell in cells]
 
 
 def _text_rows(path: Path, wanted: _Wanted) -> Records:

@@ -18,7 +18,7 @@ from ..offsets import field
 from ..spans import BadRecord, Unlocated, check_name, shown
 from ..streams import parse
 
-# %% ../../../../nbs/api/data/formats/annotated/answers.ipynb #3c484f16
+# %% ../../../../nbs/api/data/formats/annotated/answers.ipynb #8c9d111f
 KEY, VERSION = "ceta", 1
 ROLES = ("head", "tail")
 UNANSWERED = "nobody has answered this task, so it was left out."
@@ -34,7 +34,7 @@ class Question(NamedTuple):
     names: list[str]  # of the head and the tail, to notice a text that has changed
 
     @classmethod
-    def about(cls, corpus: Corpus, row: int, suggested: str) -> Self:
+    def about(cls, corpus: Corpus, row: int, suggested: str, negative: str) -> Self:
         """The question whether this row has the label `suggested`."""
         passage, pair = corpus.sentence_ids[row], corpus.pairs[row].tolist()
         others = [m for m in range(*corpus.mention_bounds[passage : passage + 2]) if m not in pair]
@@ -44,7 +44,7 @@ class Question(NamedTuple):
             link = None if corpus.links is None else corpus.links[mention]
             mentions.append((Span(start, end, types[kind]), link))
         names = [corpus.texts[passage][span.start : span.end] for span, _ in mentions[:2]]
-        return cls(row, suggested, corpus.negative or "None", mentions, names)
+        return cls(row, suggested, negative, mentions, names)
 
     def packed(self) -> str:
         """As a task carries it."""

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BRAT', 'brat', 'annotation_files']
 
-# %% ../../../../nbs/api/data/formats/annotated/brat.ipynb #7fc040a1
+# %% ../../../../nbs/api/data/formats/annotated/brat.ipynb #ca9b7739
 import re
 import warnings
 from collections.abc import Iterator
@@ -24,10 +24,10 @@ from ceta_nb.data.formats.annotated.marks import (
 from .passages import Arrow, add_passage
 from ..collecting import Collector, Format, check_pairs
 from ..sources import Source
-from ..spans import BadRecord, shown
+from ..spans import BadRecord, fold, shown
 from ....errors import CetaError, CetaWarning, explained
 
-# %% ../../../../nbs/api/data/formats/annotated/brat.ipynb #937479f0
+# %% ../../../../nbs/api/data/formats/annotated/brat.ipynb #8a5f0d38
 _PIECE = r"[0-9]{1,9} +[0-9]{1,9}"
 _MENTION = re.compile(rf"(T\S*+)\s++(\S++)\s++({_PIECE}(?: ?; ?{_PIECE})*+)(?:\s(.*))?")
 _RELATION = re.compile(r"R\S*+\s++(\S++)\s++([^\s:]++):(\S++)\s++([^\s:]++):(\S++)(?:\t.*)?")
@@ -36,7 +36,15 @@ _EVENT = re.compile(r"(E\S*+)\s++\S+:([^\s:]++)(?:\s.*)?")
 _OTHER = re.compile(r"#.*|[AMN][0-9]\S*+\s.*")
 
 
-def _annotations(lines: list[tuple[int, str]], out: Collector) -> tuple[list[Mark], list[Arrow]]:
+def _goes_on(mark: Mark, line: str, text: str) -> bool:
+    """Whether this line is the next part of the mention's text."""
+    spelt = text[mark.pieces[0][0] : min(mark.pieces[-1][1], mark.pieces[0][0] + 1000)]
+    return "\n" in spelt and fold(spelt).startswith(fold(f"{mark.name or ''}{line}"))
+
+
+def _annotations(
+    text: str, lines: list[tuple[int, str]], out: Collector
+) -> tuple[list[Mark], list[Arrow]]:
     marks, arrows, triggers = [], list[Arrow](), {}
     for out.line, line in lines:
         if found := _MENTION.fullmatch(line):
@@ -54,14 +62,18 @@ def _annotations(lines: list[tuple[int, str]], out: Collector) -> tuple[list[Mar
         elif found := _EVENT.fullmatch(line):
             triggers[found[1]] = found[2]
             out.note("events are not read as relations. Their triggers are kept as mentions.")
-        elif not _OTHER.fullmatch(line):
+        elif _OTHER.fullmatch(line):
+            continue
+        elif marks and _goes_on(marks[-1], line, text):
+            marks[-1] = marks[-1]._replace(name=f"{marks[-1].name or ''} {line}")
+        else:
             raise BadRecord(f"{shown(line)} is not a line of brat's standoff format")
     ends: dict[object, str] = dict(triggers)
     return marks, [
         a._replace(head=ends.get(a.head, a.head), tail=ends.get(a.tail, a.tail)) for a in arrows
     ]
 
-# %% ../../../../nbs/api/data/formats/annotated/brat.ipynb #0486891c
+# %% ../../../../nbs/api/data/formats/annotated/brat.ipynb #b2807739
 def _text_of(annotations: Path) -> str:
     stem = annotations.with_suffix("")
     path = stem if stem.suffix == ".txt" else stem.with_name(f"{stem.name}.txt")
@@ -79,7 +91,8 @@ def brat(path: Path, out: Collector) -> None:
     lines = [(number, line.strip()) for number, line in streams.filled_lines(path)]
     if not lines:
         return
-    text, (marks, arrows) = _text_of(path), _annotations(lines, out)
+    text = _text_of(path)
+    marks, arrows = _annotations(text, lines, out)
     units = (CHARACTERS, before_crlf, before_lf, utf_16)
     placed = in_characters(text, marks, *units)
     if all(mark.name for mark in marks) and not all(mark.fits(text) for mark in placed):

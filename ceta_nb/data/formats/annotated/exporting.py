@@ -5,14 +5,15 @@
 # %% auto #0
 __all__ = ['review_paths', 'export_for_review']
 
-# %% ../../../../nbs/api/data/formats/annotated/exporting.ipynb #65be23d2
+# %% ../../../../nbs/api/data/formats/annotated/exporting.ipynb #8f0581d9
 import json
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 
-from ...corpus import Corpus
+from ...corpus import Corpus, find_negative
 from . import doccano, label_studio
 from .answers import Question
 from ...labels import require_corpus
@@ -20,7 +21,7 @@ from ...review import require_issues
 from ....errors import CetaError, explained, unknown
 from ....system.files import check_writable, replacing
 
-# %% ../../../../nbs/api/data/formats/annotated/exporting.ipynb #99d34d09
+# %% ../../../../nbs/api/data/formats/annotated/exporting.ipynb #9cc817b5
 _SUFFIXES = {"label-studio": (".json", ".labels.xml"), "doccano": (".jsonl", ".labels.json")}
 
 
@@ -38,42 +39,43 @@ def review_paths(path: str | Path, tool: str) -> tuple[Path, Path]:
     return tasks, tasks.with_suffix(beside)
 
 
-def _questions(corpus: Corpus, issues: pd.DataFrame) -> list[Question]:
+def _suggestions(corpus: Corpus, issues: pd.DataFrame) -> list[tuple[int, str]]:
     if isinstance(issues, pd.DataFrame) and "label" not in issues and "row" in issues:
         issues = issues.assign(label=issues["row"].map(dict(enumerate(corpus.label_names()))))
     lines = require_issues(issues, corpus).drop_duplicates(["row", "suggested"])
-    questions = []
-    for row, label in zip(lines["row"], lines["suggested"], strict=True):
+    for row, label in (suggestions := list(zip(lines["row"], lines["suggested"], strict=True))):
         if pd.isna(label) or not str(label).strip():
             raise CetaError(
                 f"Row {row} has no suggested label. If the table was read from a CSV file, read it "
                 "with keep_default_na=False."
             )
-        questions.append(Question.about(corpus, int(row), str(label)))
-    return questions
+    return [(int(row), str(label)) for row, label in suggestions]
 
-
-def export_for_review(corpus: Corpus, issues: pd.DataFrame, path: str | Path, tool: str) -> Path:
+# %% ../../../../nbs/api/data/formats/annotated/exporting.ipynb #fc92892a
+def export_for_review(
+    corpus: Corpus, issues: pd.DataFrame, path: str | Path, tool: str, *, labels: Iterable[str] = ()
+) -> Path:
     """Write each line of `issues` as a task for "label-studio" (.json) or "doccano" (.jsonl).
 
     The labels to set the project up with go in a file beside it, whose path is returned.
+    `labels` adds to them, as `model.labels` does for a corpus that has none of its own.
     `ceta.read` reads the tool's export, and gives the rows that a person answered.
     """
     tool = re.sub(r"label[ _]?studio", "label-studio", str(tool).lower())
-    paths, questions = (
-        review_paths(path, tool),
-        _questions(require_corpus(corpus, "corpus"), issues),
-    )
+    paths = review_paths(path, tool)
+    suggestions = _suggestions(require_corpus(corpus, "corpus"), issues)
+    more = [labels] if isinstance(labels, str) else map(str, labels)
+    menu = [*dict.fromkeys([*corpus.labels, *more, *(label for _, label in suggestions)])]
+    negative = corpus.negative or find_negative(menu, "auto", str(path)) or "None"
+    menu = [negative, *(label for label in menu if label != negative)]
+    questions = [Question.about(corpus, row, label, negative) for row, label in suggestions]
     make, given = (doccano.task if tool == "doccano" else label_studio.task), corpus.label_names()
     tasks = (make(corpus.texts[corpus.sentence_ids[q.row]], q, given[q.row]) for q in questions)
     lines = [json.dumps(task, ensure_ascii=False) for task in tasks]
-    labels = dict.fromkeys(
-        [questions[0].negative, *corpus.labels, *(q.suggested for q in questions)]
-    )
     if tool == "doccano":
-        contents = "\n".join(lines), json.dumps([{"text": label} for label in labels], indent=1)
+        contents = "\n".join(lines), json.dumps([{"text": label} for label in menu], indent=1)
     else:
-        contents = "[\n" + ",\n".join(lines) + "\n]", label_studio.interface(labels).rstrip()
+        contents = "[\n" + ",\n".join(lines) + "\n]", label_studio.interface(menu).rstrip()
     for target, content in zip(paths, contents, strict=True):
         with replacing(target) as draft, explained(f"Cannot write {target}", UnicodeEncodeError):
             draft.write_text(f"{content}\n", "utf-8", newline="\n")

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['LABEL_STUDIO', 'label_studio', 'task', 'interface']
 
-# %% ../../../../nbs/api/data/formats/annotated/label_studio.ipynb #7527807b
+# %% ../../../../nbs/api/data/formats/annotated/label_studio.ipynb #5dea6d93
+import re
 from collections.abc import Iterable
 from typing import Any
 from xml.sax.saxutils import quoteattr
@@ -75,7 +76,10 @@ def _arrows(results: list[Any]) -> list[Arrow]:
         arrows += [Arrow(head, tail, labels) for head, tail in ways[direction]]
     return arrows
 
-# %% ../../../../nbs/api/data/formats/annotated/label_studio.ipynb #d59f2d7d
+# %% ../../../../nbs/api/data/formats/annotated/label_studio.ipynb #2d334466
+_ADDRESS = re.compile(r"(\w+://|/data/)\S+")
+
+
 def _unescaped(name: str | None, text: str) -> str | None:
     return name.replace("\\n", "\n") if name and "\\n" in name and name not in text else name
 
@@ -90,10 +94,15 @@ def _text_and_marks(data: dict[str, Any], marks: list[Mark]) -> tuple[str, list[
         text = data[key]
         named = [mark._replace(name=_unescaped(mark.name, text)) for mark in marks]
         placed = list(in_characters(text, named, CHARACTERS, utf_16, before_crlf))
-        choices.append((sum(bool(m.name) and m.fits(text) for m in placed), key, placed))
-        if choices[-1][0] == len(marks):
+        fitting = [mark for mark in placed if mark.fits(text)]
+        merit = sum(bool(mark.name) for mark in fitting), key == "text", len(fitting)
+        choices.append((merit, key, placed))
+        if merit[0] == len(marks):
             break
-    return max(choices, key=lambda choice: choice[0])[1:]
+    (spelt, *_), key, placed = max(choices, key=lambda choice: choice[0])
+    if marks and not spelt and _ADDRESS.fullmatch(data[key]):
+        raise BadRecord(f"the task has only the address of its text. Put the text under {key!r}")
+    return key, placed
 
 
 def label_studio(task: Any, out: Collector) -> None:
@@ -110,8 +119,11 @@ def label_studio(task: Any, out: Collector) -> None:
         about = extras({"id": task.get("id"), **data}, (key,))
         add_passage(data[key], marks, _arrows(results), out, about)
 
-# %% ../../../../nbs/api/data/formats/annotated/label_studio.ipynb #de3b5df2
+# %% ../../../../nbs/api/data/formats/annotated/label_studio.ipynb #1526533a
 def _is_minimal(source: Source) -> bool:
+    if source.kind == "text":
+        columns = set(re.findall(r"\w+", source.first_line))
+        return columns >= {"annotation_id", "lead_time"} and '""start""' in source.opening
     exported = source.has(annotation_id=object, lead_time=object)
     return exported and any(source.lists(key, "start", "labels") for key in source.first_record)
 
@@ -124,7 +136,8 @@ def _recognises(source: Source) -> bool:
 def _read(source: Source, out: Collector) -> None:
     if _is_minimal(source):
         raise CetaError(
-            f"{source.name} is Label Studio's JSON-MIN, which has no relations. Export as JSON."
+            f"{source.name} is Label Studio's CSV or JSON-MIN, which has no relations. "
+            "Export as JSON."
         )
     out.feed(*source.records(keep_bad=True), label_studio)
 

@@ -38,7 +38,7 @@ class _Tokens:
 def _listed(value: Any, what: str) -> list[Any]:
     return field({what: value}, what, list)
 
-# %% ../../../../nbs/api/data/formats/annotated/tokens.ipynb #e995d87e
+# %% ../../../../nbs/api/data/formats/annotated/tokens.ipynb #a2fedf0a
 def tagged_spans(tags: list[Any]) -> list[tuple[int, int, str]]:
     """The start, end and type of each entity in BILOU, BIOES, BIO or IO tags."""
     spans: list[tuple[int, int, str]] = []
@@ -54,6 +54,20 @@ def tagged_spans(tags: list[Any]) -> list[tuple[int, int, str]]:
     return spans
 
 
+def _entity(entity: Any) -> tuple[int, int, str | None]:
+    if isinstance(entity, list) and len(entity) == 3:
+        entity = dict(zip(("start", "end", "type"), entity, strict=True))
+    return field(entity, "start", int), field(entity, "end", int), type_field(entity, "type")
+
+
+def _relation(relation: Any, positions: dict[Hashable, int]) -> Arrow:
+    match relation:
+        case [int(a), int(b), int(c), int(d), str(label)]:
+            return Arrow(positions.get((a, b), (a, b)), positions.get((c, d), (c, d)), label)
+    head, tail = field(relation, "head", int), field(relation, "tail", int)
+    return Arrow(head, tail, field(relation, "type", str))
+
+# %% ../../../../nbs/api/data/formats/annotated/tokens.ipynb #387a28c7
 def spert(record: Any, out: Collector) -> None:
     """`tokens`; `entities` or `tags`; `relations` with `head`, `tail` and `type`."""
     sentence = _Tokens(field(record, "tokens", list))
@@ -63,14 +77,11 @@ def spert(record: Any, out: Collector) -> None:
             raise BadRecord(f"there are {len(tags)} tags for {len(sentence.tokens)} tokens")
         spans = tagged_spans(tags)
     else:
-        spans = [
-            (field(entity, "start", int), field(entity, "end", int), type_field(entity, "type"))
-            for entity in field(record, "entities", list)
-        ]
+        spans = [_entity(entity) for entity in field(record, "entities", list)]
     marks = [sentence.mark(position, *span) for position, span in enumerate(spans)]
+    positions = {span[:2]: position for position, span in enumerate(spans)}
     arrows = [
-        Arrow(field(each, "head", int), field(each, "tail", int), field(each, "type", str))
-        for each in field(record, "relations", list, optional=True) or ()
+        _relation(r, positions) for r in field(record, "relations", list, optional=True) or ()
     ]
     add_passage(sentence.text, marks, arrows, out, extras(record, ()))
 
