@@ -642,3 +642,30 @@ def test_docreds_own_names_of_its_relations(read, tmp_path):
 def test_tags_that_look_like_masks_are_refused(read):
     with pytest.raises(ceta.CetaError, match="closes a tag, and is no mask"):
         read("@Src$ Varnib @/Src$ blocks @Tgt$ oakase @/Tgt$\tblocks\n")
+
+
+def test_doccano_with_an_emoji_and_accents_that_were_split_off(read):
+    spans = [(1, 3, 6), (2, 12, 19)]
+    entities = [{"id": n, "label": "X", "start_offset": a, "end_offset": b} for n, a, b in spans]
+    relations = [{"from_id": 1, "to_id": 2, "type": "runs"}]
+    record = {"text": "😀 Zoe\u0308 runs Oakmere.", "entities": entities, "relations": relations}
+    assert triples(read([record])) == [("Zoe\u0308", "runs", "Oakmere")]
+
+
+@pytest.mark.parametrize("start", [11, 12])
+def test_a_space_after_a_pubtator_title_may_count_or_not(read, start):
+    lines = ["1|t|Ilse runs. ", "1|a|Oakmere", "1\t0\t4\tIlse\tP\tA", "1\truns\tA\tB"]
+    lines.append(f"1\t{start}\t{start + 7}\tOakmere\tF\tB")
+    assert triples(read("\n".join(lines))) == [("Ilse", "runs", "Oakmere")]
+
+
+def test_masked_rows_with_their_label_first_are_refused(read):
+    with pytest.raises(ceta.CetaError, match="first column looks like labels"):
+        read("false\t@CHEMICAL$ and @GENE$\t1.T1.T2\n")
+
+
+def test_a_name_shows_that_a_space_was_put_before_the_sentence(read):
+    corpus = read(
+        "sentence,relation,head,head_offset,tail,tail_offset\n 林墨拍青山,导演,青山,3,林墨,0\n"
+    )
+    assert positives(corpus) == [("青山", 4, 6, "导演", "林墨", 1, 3)]

@@ -394,3 +394,7 @@ def test_a_workbook_without_a_header_is_read_as_it_looks(tmp_path):
     book.active.merge_cells("A1:A2")
     book.save(tmp_path / "kb.xlsx")
     assert facts(tmp_path / "kb.xlsx") == [FACTS[0], ("Ada Quill", "born", "1950-03-04")]
+
+
+def test_a_name_is_one_in_any_unicode_form():
+    assert facts([("Zoë", "in", "Varn"), ("Zoe\u0308", "in", "Varn")]) == [("Zoë", "in", "Varn")]

@@ -6,7 +6,7 @@
 __all__ = ['Wanted', 'FACT', 'ENTITY', 'header_words', 'as_table', 'Table', 'open_table', 'named_cell', 'fact_rows',
            'read_fact_table']
 
-# %% ../../nbs/api/text/fact_tables.ipynb #08fcfb20
+# %% ../../nbs/api/text/fact_tables.ipynb #f15ffbc9
 import os
 import re
 import warnings
@@ -18,9 +18,9 @@ from typing import Any
 import pandas as pd
 
 from ..data.formats.sources import Source
-from ..data.formats.tables import cell_text, read_table
+from ..data.formats.tables import cell_text, plain_word, read_table
 from ..errors import CetaError, CetaWarning, unknown
-from .headerless import bare_triples, lacks_header, plain_word
+from .headerless import bare_triples, lacks_header
 from .rdf import Row
 from .terms import entity_name, unwrapped
 

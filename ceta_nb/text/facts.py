@@ -6,7 +6,7 @@
 __all__ = ['Facts', 'Types', 'Knowledge', 'load_knowledge', 'read_knowledge', 'read_facts', 'load_entities', 'read_entities',
            'read_aliases']
 
-# %% ../../nbs/api/text/facts.ipynb #cd45faef
+# %% ../../nbs/api/text/facts.ipynb #2b3b8a95
 import os
 import re
 import warnings
@@ -19,7 +19,7 @@ from typing import Any
 import pandas as pd
 
 from ..data.formats.streams import container, filled_lines
-from ..data.formats.tables import cell_text, read_table
+from ..data.formats.tables import cell_text, plain_word, read_table
 from ..errors import CetaError, CetaWarning
 from ceta_nb.text.fact_tables import (
     ENTITY,
@@ -31,7 +31,7 @@ from ceta_nb.text.fact_tables import (
     open_table,
     read_fact_table,
 )
-from .headerless import TOP, plain_word, split_line
+from .headerless import TOP, split_line
 from .names import Gazetteer, plain_name
 from .rdf import Row, is_rdf, read_rdf
 from .terms import entity_name, unwrapped, usual_forms

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['local_name', 'plain_literal', 'unwrapped', 'spaced', 'entity_name', 'is_identifier', 'usual_forms']
 
-# %% ../../nbs/api/text/terms.ipynb #12087e3f
+# %% ../../nbs/api/text/terms.ipynb #95fc61ee
 import re
+import unicodedata
 from contextlib import suppress
 from datetime import date
 from urllib.parse import unquote
@@ -55,12 +56,13 @@ def unwrapped(cell: str) -> str:
         cell = found[1].replace('\\"', '"').strip() or cell
     return plain_literal(cell)
 
-# %% ../../nbs/api/text/terms.ipynb #7c46f6d6
+# %% ../../nbs/api/text/terms.ipynb #ef32f08e
 _IDENTIFIER = re.compile(r"<.+>|https?://\S+|(?:\w+:)?[A-Z]{0,8}[_:]?\d+|/[mg]/\w+")
 
 
 def spaced(name: str) -> str:
     """A name with spaces where a knowledge base has put underscores."""
+    name = unicodedata.normalize("NFC", name)  # é is é in any form
     return INNER_UNDERSCORE.sub(" ", name) if "_" in name else name
 
 

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['PLAIN_PUNCTUATION', 'HAN_KANA', 'TAG', 'MASK', 'BadRecord', 'Unlocated', 'shown', 'fold', 'is_boundary',
-           'cuts_a_word', 'starts_of', 'occurrences', 'whole', 'token_span', 'check_span', 'check_name', 'untag',
-           'unmask']
+           'cuts_a_word', 'starts_of', 'occurrences', 'whole', 'check_tokens', 'token_span', 'check_span', 'check_name',
+           'untag', 'unmask']
 
 # %% ../../../nbs/api/data/formats/spans.ipynb #a0311bb0
 import re
@@ -117,7 +117,7 @@ def occurrences(text: str, name: str) -> list[tuple[int, int]]:
         return found
     raise Unlocated(f"{shown(name)} is not in the sentence")
 
-# %% ../../../nbs/api/data/formats/spans.ipynb #05981f11
+# %% ../../../nbs/api/data/formats/spans.ipynb #02a53147
 def whole(value: object, what: str) -> int:
     """An offset as an integer, however a spreadsheet or a JSON writer spelt it."""
     if type(value) is int:
@@ -129,13 +129,18 @@ def whole(value: object, what: str) -> int:
     raise BadRecord(f"{what} must be a whole number, not {shown(value)}")
 
 
-def token_span(tokens: Sequence[str], start: int, end: int) -> tuple[int, int]:
-    """`tokens[start:end]` as characters of `" ".join(tokens)`."""
+def check_tokens(tokens: Sequence[str], start: int, end: int) -> None:
+    """Raise unless `tokens[start:end]` exists."""
     if not 0 <= start < end <= len(tokens):
         raise BadRecord(
             f"the token span [{start}, {end}) is empty or lies outside the sentence, "
             f"which has {len(tokens)} tokens"
         )
+
+
+def token_span(tokens: Sequence[str], start: int, end: int) -> tuple[int, int]:
+    """`tokens[start:end]` as characters of `" ".join(tokens)`."""
+    check_tokens(tokens, start, end)
     first = sum(map(len, tokens[:start])) + start
     return first, first + len(" ".join(tokens[start:end]))
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['COLUMNS', 'TABLE', 'MASKED', 'table_row', 'with_types']
 
-# %% ../../../nbs/api/data/formats/tabular.ipynb #4975a827
+# %% ../../../nbs/api/data/formats/tabular.ipynb #0d68dc51
 import re
 from contextlib import suppress
 from dataclasses import replace
@@ -16,7 +16,7 @@ import pandas as pd
 
 from ..corpus import Corpus, Span
 from .collecting import Collector, Format
-from .labels import find_label_map, printed_labels
+from .labels import find_label_map, has_usual_name, printed_labels
 from .offsets import add_mentions
 from .sources import Source
 from ceta_nb.data.formats.spans import (
@@ -56,7 +56,7 @@ COLUMNS = {
     "mentions": [],
 }  # fmt: skip
 
-# %% ../../../nbs/api/data/formats/tabular.ipynb #3fb13b9f
+# %% ../../../nbs/api/data/formats/tabular.ipynb #79b12a27
 def _offset(row: dict[str, Any], column: str) -> int | None:
     return None if row.get(column) is None else whole(row[column], column)
 
@@ -67,6 +67,10 @@ def _given(row: dict[str, Any], role: str, text: str, name: str | None) -> tuple
         return None
     if start is None or (end is None and name is None):
         raise BadRecord(f"the {role} needs {role}_start, and {role}_end or its name")
+    if name and text[:1].isspace() and not text.startswith(name, start):
+        pad = len(text) - len(text.lstrip())  # the name may prove that these spaces came later
+        if text.startswith(name, start + pad):
+            start, end = start + pad, end and end + pad
     if end is None:
         return start, start + len(name or "")
     if name and text[start:end].strip() != name and fold(text[start:end]) != fold(name):
@@ -171,7 +175,7 @@ def _finish(corpus: Corpus, source: Source) -> Corpus:
 
 TABLE = Format(lambda source: False, _read, _finish, takes_columns=True)
 
-# %% ../../../nbs/api/data/formats/tabular.ipynb #3185c66d
+# %% ../../../nbs/api/data/formats/tabular.ipynb #ad870414
 def _masked_row(cells: list[str | None], out: Collector) -> None:
     match [bool(cell and MASK.search(cell)) for cell in cells]:
         case [True] | [True, False]:
@@ -199,4 +203,12 @@ def _read_masked(source: Source, out: Collector) -> None:
         _read(source, out)
 
 
-MASKED = Format(_is_masked, _read_masked, _finish, takes_columns=True)
+def _finish_masked(corpus: Corpus, source: Source) -> Corpus:
+    if _is_masked(source) and "index" in corpus.extra:
+        first = set(corpus.extra["index"].dropna())
+        if any(map(has_usual_name, first)) or 2 * len(first) < len(corpus.labels):
+            raise CetaError(f"{source.name}: its first column looks like labels. Add a header row.")
+    return _finish(corpus, source)
+
+
+MASKED = Format(_is_masked, _read_masked, _finish_masked, takes_columns=True)

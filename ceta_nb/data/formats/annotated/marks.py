@@ -42,7 +42,7 @@ class Mark(NamedTuple):
             return spelt == self.name or fold(spelt) == fold(self.name)
         return spelt == spelt.strip() and not any(cuts_a_word(text, *p) for p in self.pieces)
 
-# %% ../../../../nbs/api/data/formats/annotated/marks.ipynb #1563d3d7
+# %% ../../../../nbs/api/data/formats/annotated/marks.ipynb #b0bd3308
 Unit = Callable[[str], int]
 CHARACTERS: Unit = len
 
@@ -67,9 +67,9 @@ def before_lf(character: str) -> int:
     return 1 + (character == "\n")
 
 
-def before_nfd(character: str) -> int:
+def before_nfd(unit: Unit) -> Unit:
     """As the text was before its accents, and the parts of its Korean syllables, were split off."""
-    return int(not (unicodedata.combining(character) or "\u1160" <= character <= "\u11ff"))
+    return lambda c: 0 if unicodedata.combining(c) or "\u1160" <= c <= "\u11ff" else unit(c)
 
 
 def _converted(text: str, marks: Sequence[Mark], unit: Unit) -> Sequence[Mark]:
@@ -83,12 +83,12 @@ def _converted(text: str, marks: Sequence[Mark], unit: Unit) -> Sequence[Mark]:
 
     return [m._replace(pieces=tuple((index(a), index(b)) for a, b in m.pieces)) for m in marks]
 
-# %% ../../../../nbs/api/data/formats/annotated/marks.ipynb #c87e0b27
+# %% ../../../../nbs/api/data/formats/annotated/marks.ipynb #cb992e52
 def in_characters(text: str, marks: Sequence[Mark], *units: Unit) -> Sequence[Mark]:
     """The marks with offsets that count characters. The format's own unit comes first."""
     best, most = marks, -1
     named = all(mark.name for mark in marks)
-    for unit in (*units, before_nfd):
+    for unit in (*units, *map(before_nfd, units)):
         converted = _converted(text, marks, unit)
         fitting = sum(mark.fits(text) for mark in converted)
         if fitting == len(marks):

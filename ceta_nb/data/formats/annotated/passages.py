@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['MAX_MARKS', 'Extra', 'Entities', 'Arrow', 'span_of', 'add_passage', 'nearest_mentions', 'add_document']
 
-# %% ../../../../nbs/api/data/formats/annotated/passages.ipynb #01e02026
+# %% ../../../../nbs/api/data/formats/annotated/passages.ipynb #fe618eac
 import re
+import unicodedata
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -18,7 +19,7 @@ from .marks import Mark
 from ..collecting import MAX_PAIRS, Collector, check_pairs
 from ..spans import BadRecord, Unlocated, shown
 
-# %% ../../../../nbs/api/data/formats/annotated/passages.ipynb #2ce3386a
+# %% ../../../../nbs/api/data/formats/annotated/passages.ipynb #4d5cc01d
 MAX_MARKS = 20_000  # in one document
 Extra = Mapping[str, Any] | None
 Entities = dict[Hashable, list[Span]]
@@ -39,10 +40,11 @@ def span_of(text: str, mark: Mark, out: Collector) -> Span:
     start, end = min(piece[0] for piece in mark.pieces), max(piece[1] for piece in mark.pieces)
     if 0 <= start < end <= len(text) and (inside := text[start:end]).strip():
         start, end = end - len(inside.lstrip()), start + len(inside.rstrip())
+    kind = mark.type and unicodedata.normalize("NFC", mark.type)
     if mark.name and mark.fits(text) and not text[start:end].isspace():
-        return Span(start, end, mark.type)
+        return Span(start, end, kind)
     try:
-        return out.span(text, start, end, mark.name, mark.type)
+        return out.span(text, start, end, mark.name, kind)
     except BadRecord as error:
         raise Unlocated(str(error)) from None
 

@@ -50,7 +50,7 @@ def add_concepts(
         text, each, [a._replace(head=ends[a.head], tail=ends[a.tail]) for a in arrows], out, extra
     )
 
-# %% ../../../../nbs/api/data/formats/annotated/pubtator.ipynb #3fb861f1
+# %% ../../../../nbs/api/data/formats/annotated/pubtator.ipynb #551db9c1
 _TEXT = re.compile(r"([^|\t]{1,200})\|([ta])\|(.*)", re.DOTALL)
 
 
@@ -91,7 +91,11 @@ def pubtator(lines: list[tuple[int, str]], out: Collector) -> None:
             )
     if len(whole := " ".join(texts)) > MAX_LINE:
         raise BadRecord(f"the document is longer than {MAX_LINE:,} characters")
-    placed = in_characters(whole, marks, CHARACTERS, utf_8, utf_16)
+    readings = (  # spaces at the end of the title count, unless an editor added them
+        (text, in_characters(text, marks, CHARACTERS, utf_8, utf_16))
+        for text in dict.fromkeys([whole, " ".join(map(str.rstrip, texts))])
+    )
+    whole, placed = max(readings, key=lambda r: sum(mark.fits(r[0]) for mark in r[1]))
     add_concepts(whole, placed, arrows, out, {"document": name})
 
 

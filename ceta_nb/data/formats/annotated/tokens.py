@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SPERT', 'DYGIE', 'DOCRED', 'tagged_spans', 'spert', 'dygie', 'docred']
 
-# %% ../../../../nbs/api/data/formats/annotated/tokens.ipynb #d734687c
+# %% ../../../../nbs/api/data/formats/annotated/tokens.ipynb #4a936dd2
 import re
 from collections.abc import Hashable, Iterator
 from itertools import accumulate
@@ -16,9 +16,9 @@ from .passages import Arrow, add_document, add_passage
 from ..collecting import Collector, Format
 from ..offsets import extras, field, joined, type_field
 from ..sources import LIST, Source
-from ..spans import BadRecord, Unlocated, shown, whole
+from ..spans import BadRecord, Unlocated, check_tokens, shown, whole
 
-# %% ../../../../nbs/api/data/formats/annotated/tokens.ipynb #35569985
+# %% ../../../../nbs/api/data/formats/annotated/tokens.ipynb #288cf9bb
 class _Tokens:
     """A sentence, which starts at the character `offset` of its passage."""
 
@@ -27,11 +27,7 @@ class _Tokens:
         self.starts = list(accumulate((len(token) + 1 for token in self.tokens), initial=offset))
 
     def mark(self, key: Hashable, start: int, end: int, kind: str | None) -> Mark:
-        if not 0 <= start < end <= len(self.tokens):
-            raise BadRecord(
-                f"the token span [{start}, {end}) is empty or lies outside the sentence, "
-                f"which has {len(self.tokens)} tokens"
-            )
+        check_tokens(self.tokens, start, end)
         return Mark.at(key, self.starts[start], self.starts[end] - 1, kind)
 
 
