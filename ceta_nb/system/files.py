@@ -61,12 +61,12 @@ def locked(folder: Path, wait: bool = True) -> Iterator[bool]:
             path.unlink()
         lock.release()
 
-# %% ../../nbs/api/system/files.ipynb #ef4fc22a
+# %% ../../nbs/api/system/files.ipynb #c210ddeb
 def _prefix(target: Path) -> str:
     return f".ceta-{target.name[:40]}-"
 
 
-def sweep(target: Path, folder: Path) -> None:
+def sweep(target: Path, folder: Path, alone: bool = False) -> None:
     """Remove from `folder` the scratch folders that killed writers of `target` left."""
     ours = re.compile(re.escape(_prefix(target)) + r"[a-z0-9_]{8}")
     for scratch in folder.glob(".ceta-*"):
@@ -74,7 +74,7 @@ def sweep(target: Path, folder: Path) -> None:
             if not ours.fullmatch(scratch.name) or scratch.is_symlink():
                 continue
             begun = any(not entry.name.startswith(_LOCK) for entry in scratch.iterdir())
-            if begun or time.time() - scratch.stat().st_mtime > 60:
+            if alone or begun or time.time() - scratch.stat().st_mtime > 60:
                 with locked(scratch, wait=False) as sure:
                     if sure:
                         shutil.rmtree(scratch)

@@ -51,14 +51,19 @@ def _suggestions(corpus: Corpus, issues: pd.DataFrame) -> list[tuple[int, str]]:
             )
     return [(int(row), str(label)) for row, label in suggestions]
 
-# %% ../../../../nbs/api/data/formats/annotated/exporting.ipynb #fc92892a
+# %% ../../../../nbs/api/data/formats/annotated/exporting.ipynb #0693e02d
 def export_for_review(
-    corpus: Corpus, issues: pd.DataFrame, path: str | Path, tool: str, *, labels: Iterable[str] = ()
+    corpus: Corpus,
+    issues: pd.DataFrame,
+    path: str | Path,
+    tool: str,
+    *,
+    labels: Iterable[str] = (),  # further labels to choose from, such as `model.labels`
+    negative: str | None = "auto",  # the label of a rejected row, if the corpus has none
 ) -> Path:
     """Write each line of `issues` as a task for "label-studio" (.json) or "doccano" (.jsonl).
 
     The labels to set the project up with go in a file beside it, whose path is returned.
-    `labels` adds to them, as `model.labels` does for a corpus that has none of its own.
     `ceta.read` reads the tool's export, and gives the rows that a person answered.
     """
     tool = re.sub(r"label[ _]?studio", "label-studio", str(tool).lower())
@@ -66,7 +71,7 @@ def export_for_review(
     suggestions = _suggestions(require_corpus(corpus, "corpus"), issues)
     more = [labels] if isinstance(labels, str) else map(str, labels)
     menu = [*dict.fromkeys([*corpus.labels, *more, *(label for _, label in suggestions)])]
-    negative = corpus.negative or find_negative(menu, "auto", str(path)) or "None"
+    negative = corpus.negative or find_negative(menu, negative, str(path)) or "None"
     menu = [negative, *(label for label in menu if label != negative)]
     questions = [Question.about(corpus, row, label, negative) for row, label in suggestions]
     make, given = (doccano.task if tool == "doccano" else label_studio.task), corpus.label_names()
