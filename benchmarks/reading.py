@@ -3,6 +3,7 @@
 Each file is read in a new process, whose time and memory include starting Python. Sentences have 36
 words. Every row has a sentence of its own, the worst case for memory, except in the CoType file and
 the annotated formats, where a sentence has three entities and so six rows. Needs Linux or macOS.
+Run it as python -m benchmarks.reading.
 """
 
 import argparse

@@ -24,10 +24,10 @@ from ..data.formats.tables import cell_text, plain_word
 from ..data.formats.workbooks import open_workbook
 from ..errors import CetaError, CetaWarning
 
-# %% ../../nbs/api/text/headerless.ipynb #6d72ba4c
+# %% ../../nbs/api/text/headerless.ipynb #498e1f43
 Rows = Iterator[tuple[int, list[str | None]]]
 TOP = 1000  # rows that are looked at to judge a table
-_NO_FACT = re.compile(r"#+\s|```|\t?<yagoTheme_|[\s|:]*+---[\s|:-]*+$")
+_NO_FACT = re.compile(r'#+\s|```|[\t",;]*+<yagoTheme_|[\s|:]*+---[\s|:-]*+$')
 
 
 def split_line(line: str, separator: str) -> list[str]:
