@@ -56,7 +56,7 @@ COLUMNS = {
     "mentions": [],
 }  # fmt: skip
 
-# %% ../../../nbs/api/data/formats/tabular.ipynb #79b12a27
+# %% ../../../nbs/api/data/formats/tabular.ipynb #bdb267be
 def _offset(row: dict[str, Any], column: str) -> int | None:
     return None if row.get(column) is None else whole(row[column], column)
 
@@ -67,12 +67,11 @@ def _given(row: dict[str, Any], role: str, text: str, name: str | None) -> tuple
         return None
     if start is None or (end is None and name is None):
         raise BadRecord(f"the {role} needs {role}_start, and {role}_end or its name")
-    if name and text[:1].isspace() and not text.startswith(name, start):
-        pad = len(text) - len(text.lstrip())  # the name may prove that these spaces came later
-        if text.startswith(name, start + pad):
-            start, end = start + pad, end and end + pad
     if end is None:
-        return start, start + len(name or "")
+        name, pad = name or "", len(text) - len(text.lstrip())
+        if not text.startswith(name, start):
+            start += pad * text.startswith(name, start + pad)  # the spaces were added later
+        return start, start + len(name)
     if name and text[start:end].strip() != name and fold(text[start:end]) != fold(name):
         return start, end + (fold(text[start : end + 1]) == fold(name))
     return start, end
