@@ -122,7 +122,7 @@ def test_a_step_takes_one_encoder_pass_and_one_backward_pass(demo, monkeypatch):
     monkeypatch.setattr(BiLstm, "encode", lambda *a: calls.append("encode") or encode(*a))
     monkeypatch.setattr(torch.Tensor, "backward", lambda t: calls.append("backward") or back(t))
     quick_fit(demo.train[:300], batch_size=100, classifiers=3)
-    assert calls == ["encode", "backward"] * 3
+    assert calls == ["encode", "backward"] * 3 + ["encode"]  # which tries the finished model
 
 
 @pytest.mark.parametrize("name", DISCREPANCIES)

@@ -254,3 +254,9 @@ def test_the_command_resumes(demo, tmp_path, monkeypatch, capsys):
         with pytest.raises(SystemExit) as stop:
             main([*command.split(), folder])
         assert (stop.value.code, next(counter) - 1) == (status, updates)
+
+
+def test_a_run_clears_what_a_killed_one_had_only_begun(demo, tmp_path):
+    (tmp_path / ".ceta-stage-1.pt-abcd1234").mkdir()
+    quick_fit(demo.train[:32], checkpoint=tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["stage-1.pt"]

@@ -32,10 +32,14 @@ def issues_of(corpus, suggested="owns"):
     return pd.DataFrame({**given, "score": 0.9, "flagged": True})
 
 
+def tasks_in(path):
+    content = path.read_text("utf-8")
+    return json.loads(content if path.suffix == ".json" else f"[{','.join(content.splitlines())}]")
+
+
 def exported(corpus, folder, tool, suggested="owns"):
     ceta.export_for_review(corpus, issues_of(corpus, suggested), folder / FILES[tool], tool)
-    content = (folder / FILES[tool]).read_text("utf-8")
-    return list(map(json.loads, content.splitlines())) if tool == "doccano" else json.loads(content)
+    return tasks_in(folder / FILES[tool])
 
 
 def answer(task, label, backwards=False):
@@ -161,3 +165,30 @@ def test_what_the_tools_themselves_exported_of_version_1_tasks(name):
         checked = ceta.read(Path(__file__).parent / "saved" / name)
     assert list(checked.label_names()) == ["owns", "NA"] and checked.extra["reviewed"].all()
     assert checked.entity_names()[checked.pairs].tolist() == [["Ilse Varn", "Oakmere"]] * 2
+
+
+@both_tools
+def test_rows_without_labels_come_back_with_one_negative(corpus, tmp_path, tool):
+    bare = ceta.read(corpus.to_frame().drop(columns="label"))
+    issues_of(bare, ["owns", "NA", "owns", "owns"]).to_csv(tmp_path / "issues.csv")
+    issues = pd.read_csv(tmp_path / "issues.csv", keep_default_na=False)
+    menu = ceta.export_for_review(bare, issues, tmp_path / FILES[tool], tool, labels=["runs"])
+    assert '"runs"' in menu.read_text() and "None" not in menu.read_text()
+    tasks = exported(bare, tmp_path, tool, ["owns", "NA", "owns", "owns"])
+    checked = read_back(tmp_path, list(map(answer, tasks, ["owns", "NA", None, "runs"])))
+    assert list(checked.label_names()) == ["owns", "NA", "NA", "runs"]
+    assert checked.negative == "NA"
+
+
+@both_tools
+def test_suggestions_for_rows_without_labels(demo, demo_model, tmp_path, capsys, tool):
+    demo.dev[:40].to_frame().drop(columns="label").to_csv(
+        rows := tmp_path / "rows.csv", index=False
+    )
+    demo_model.save(tmp_path / "model")
+    path = tmp_path / FILES[tool]
+    code, _ = command(capsys, "suggest", rows, tmp_path / "model", "--count", 2, f"--{tool}", path)
+    menu = next(tmp_path.glob("tasks.labels.*")).read_text()
+    assert not code and all(f'"{label}"' in menu for label in demo_model.labels)
+    checked = read_back(tmp_path, list(map(answer, tasks_in(path), ["founded", None])))
+    assert list(checked.label_names()) == ["founded", "NA"] and checked.negative == "NA"

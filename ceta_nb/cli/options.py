@@ -139,7 +139,7 @@ def check_apart(output: Path, *inputs: str | Path | None) -> None:
     if target.exists() and any(path.exists() and path.samefile(target) for path in sources):
         raise CetaError(f"Cannot write {output}: it is one of the inputs.")
 
-# %% ../../nbs/api/cli/options.ipynb #b84abd54
+# %% ../../nbs/api/cli/options.ipynb #17bae7da
 LabelStudio = Annotated[
     Path | None, Option(help="Write the rows to check as Label Studio tasks, to this .json file.")
 ]
@@ -169,11 +169,13 @@ def check_outputs(tables: list[Path], tasks: dict[str, Path], *sources: str | No
         taken.add(place)
 
 
-def write_tasks(corpus: "Corpus", issues: "pd.DataFrame", files: dict[str, Path]) -> None:
+def write_tasks(
+    corpus: "Corpus", issues: "pd.DataFrame", files: dict[str, Path], **more: Any
+) -> None:
     """Write the lines of `issues` for each tool, and say what was written."""
     for tool, path in files.items():
         if issues.empty:
             print(f"There is no row to check, so {path} was not written.")
         else:
-            labels = ceta.export_for_review(corpus, issues, path, tool)
-            print(f"Wrote {len(issues):,} tasks to {path}, and the project's labels to {labels}")
+            menu = ceta.export_for_review(corpus, issues, path, tool, **more)
+            print(f"Wrote {len(issues):,} tasks to {path}, and the project's labels to {menu}")

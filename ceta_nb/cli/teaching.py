@@ -82,7 +82,7 @@ def zero_shot(
     model.save(output)
     print(f"Saved a model of {len(model.labels) - 1:,} relations in {output}")
 
-# %% ../../nbs/api/cli/teaching.ipynb #9ab03e4d
+# %% ../../nbs/api/cli/teaching.ipynb #1cbb3b87
 def suggest(
     data: Data,
     model: ModelFolder,
@@ -109,7 +109,8 @@ def suggest(
         raise CetaError(f"{output} exists, and may hold your answers. Name a new file.")
     corpus = open_split(data, split, reading(format, columns, negative, strict, skip_bad))
     known = None if clean is None else ceta.read(clean)
-    chosen = ceta.suggest(corpus, ceta.load(model, device, "auto"), count, clean=known, seed=seed)
+    judge = ceta.load(model, device, "auto")
+    chosen = ceta.suggest(corpus, judge, count, clean=known, seed=seed)
     rows = corpus[chosen["row"]].with_labels([None] * len(chosen))
     rows = replace(rows, extra=chosen[["suggested", "row"]])
     if output is not None:
@@ -117,7 +118,7 @@ def suggest(
         print(f"Wrote {len(rows):,} rows to {output}. Fill in its label column.")
     elif not tasks:
         print(rows.to_frame()[["row", "head", "tail", "suggested", "text"]].to_string(index=False))
-    write_tasks(corpus, chosen, tasks)
+    write_tasks(corpus, chosen, tasks, labels=judge.names_for(corpus), negative=judge.negative)
 
 # %% ../../nbs/api/cli/teaching.ipynb #d34c4d62
 def distil(

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['local_name', 'plain_literal', 'unwrapped', 'spaced', 'entity_name', 'is_identifier', 'usual_forms']
 
-# %% ../../nbs/api/text/terms.ipynb #12087e3f
+# %% ../../nbs/api/text/terms.ipynb #95fc61ee
 import re
+import unicodedata
 from contextlib import suppress
 from datetime import date
 from urllib.parse import unquote
@@ -14,18 +15,19 @@ from urllib.parse import unquote
 from .names import INNER_UNDERSCORE
 from .sentences import OPENERS
 
-# %% ../../nbs/api/text/terms.ipynb #d925d8c2
+# %% ../../nbs/api/text/terms.ipynb #6cb27b57
 _WEB = re.compile(r"https?://[^/\s]+/\S+")
 _PREFIXED = re.compile(r"(?:dbr|dbo|dbp|dbpedia|yago|schema|wd|wdt):(\S+)")
 _LITERAL = re.compile(r'"(.*)"(?:@[a-zA-Z-]+|\^\^\S+)')
-_ESCAPE = re.compile(r"\\u((?![dD][89a-fA-F])[0-9a-fA-F]{4})")
+_CODE = "(?![dD][89a-fA-F])[0-9a-fA-F]{4}"
+_ESCAPE = re.compile(rf"\\u({_CODE})|_u({_CODE})_")  # the second is YAGO's
 _MIDNIGHT = re.compile(r"(\d{4}-\d\d-\d\d)[T ]00:00:00(?:Z|\+00:00)?")
 
 
 def _unescaped(name: str) -> str:
     with suppress(UnicodeError):  # then the per cent sign was just that
         name = unquote(name, errors="strict")
-    return _ESCAPE.sub(lambda found: chr(int(found[1], 16)), name)
+    return _ESCAPE.sub(lambda found: chr(int(found[1] or found[2], 16)), name)
 
 
 def local_name(iri: str) -> str:
@@ -54,12 +56,13 @@ def unwrapped(cell: str) -> str:
         cell = found[1].replace('\\"', '"').strip() or cell
     return plain_literal(cell)
 
-# %% ../../nbs/api/text/terms.ipynb #7c46f6d6
+# %% ../../nbs/api/text/terms.ipynb #ef32f08e
 _IDENTIFIER = re.compile(r"<.+>|https?://\S+|(?:\w+:)?[A-Z]{0,8}[_:]?\d+|/[mg]/\w+")
 
 
 def spaced(name: str) -> str:
     """A name with spaces where a knowledge base has put underscores."""
+    name = unicodedata.normalize("NFC", name)  # é is é in any form
     return INNER_UNDERSCORE.sub(" ", name) if "_" in name else name
 
 

@@ -33,7 +33,7 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
             raise CetaError(f"{path} is in a format this release cannot read. Upgrade ceta_nb.")
         return upgraded_checkpoint(record)
 
-# %% ../../nbs/api/training/checkpoints.ipynb #b8332e37
+# %% ../../nbs/api/training/checkpoints.ipynb #6336afde
 @dataclass(frozen=True)
 class Checkpoint:
     """Where one stage of one run is kept."""
@@ -65,7 +65,7 @@ class Checkpoint:
             ) from error
 
     def _read(self) -> dict[str, Any] | None:
-        sweep(self.path, self.path.parent)
+        sweep(self.path, self.path.parent, alone=True)  # the run has claimed the folder
         if not (self.path.exists() or self.path.is_symlink()):
             return None
         saved = (record := read_checkpoint(self.path))["run"]

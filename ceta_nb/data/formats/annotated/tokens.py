@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SPERT', 'DYGIE', 'DOCRED', 'tagged_spans', 'spert', 'dygie', 'docred']
 
-# %% ../../../../nbs/api/data/formats/annotated/tokens.ipynb #d734687c
+# %% ../../../../nbs/api/data/formats/annotated/tokens.ipynb #4a936dd2
 import re
 from collections.abc import Hashable, Iterator
 from itertools import accumulate
@@ -16,9 +16,9 @@ from .passages import Arrow, add_document, add_passage
 from ..collecting import Collector, Format
 from ..offsets import extras, field, joined, type_field
 from ..sources import LIST, Source
-from ..spans import BadRecord, Unlocated, shown, whole
+from ..spans import BadRecord, Unlocated, check_tokens, shown, whole
 
-# %% ../../../../nbs/api/data/formats/annotated/tokens.ipynb #35569985
+# %% ../../../../nbs/api/data/formats/annotated/tokens.ipynb #288cf9bb
 class _Tokens:
     """A sentence, which starts at the character `offset` of its passage."""
 
@@ -27,18 +27,14 @@ class _Tokens:
         self.starts = list(accumulate((len(token) + 1 for token in self.tokens), initial=offset))
 
     def mark(self, key: Hashable, start: int, end: int, kind: str | None) -> Mark:
-        if not 0 <= start < end <= len(self.tokens):
-            raise BadRecord(
-                f"the token span [{start}, {end}) is empty or lies outside the sentence, "
-                f"which has {len(self.tokens)} tokens"
-            )
+        check_tokens(self.tokens, start, end)
         return Mark.at(key, self.starts[start], self.starts[end] - 1, kind)
 
 
 def _listed(value: Any, what: str) -> list[Any]:
     return field({what: value}, what, list)
 
-# %% ../../../../nbs/api/data/formats/annotated/tokens.ipynb #e995d87e
+# %% ../../../../nbs/api/data/formats/annotated/tokens.ipynb #a2fedf0a
 def tagged_spans(tags: list[Any]) -> list[tuple[int, int, str]]:
     """The start, end and type of each entity in BILOU, BIOES, BIO or IO tags."""
     spans: list[tuple[int, int, str]] = []
@@ -54,6 +50,20 @@ def tagged_spans(tags: list[Any]) -> list[tuple[int, int, str]]:
     return spans
 
 
+def _entity(entity: Any) -> tuple[int, int, str | None]:
+    if isinstance(entity, list) and len(entity) == 3:
+        entity = dict(zip(("start", "end", "type"), entity, strict=True))
+    return field(entity, "start", int), field(entity, "end", int), type_field(entity, "type")
+
+
+def _relation(relation: Any, positions: dict[Hashable, int]) -> Arrow:
+    match relation:
+        case [int(a), int(b), int(c), int(d), str(label)]:
+            return Arrow(positions.get((a, b), (a, b)), positions.get((c, d), (c, d)), label)
+    head, tail = field(relation, "head", int), field(relation, "tail", int)
+    return Arrow(head, tail, field(relation, "type", str))
+
+# %% ../../../../nbs/api/data/formats/annotated/tokens.ipynb #387a28c7
 def spert(record: Any, out: Collector) -> None:
     """`tokens`; `entities` or `tags`; `relations` with `head`, `tail` and `type`."""
     sentence = _Tokens(field(record, "tokens", list))
@@ -63,14 +73,11 @@ def spert(record: Any, out: Collector) -> None:
             raise BadRecord(f"there are {len(tags)} tags for {len(sentence.tokens)} tokens")
         spans = tagged_spans(tags)
     else:
-        spans = [
-            (field(entity, "start", int), field(entity, "end", int), type_field(entity, "type"))
-            for entity in field(record, "entities", list)
-        ]
+        spans = [_entity(entity) for entity in field(record, "entities", list)]
     marks = [sentence.mark(position, *span) for position, span in enumerate(spans)]
+    positions = {span[:2]: position for position, span in enumerate(spans)}
     arrows = [
-        Arrow(field(each, "head", int), field(each, "tail", int), field(each, "type", str))
-        for each in field(record, "relations", list, optional=True) or ()
+        _relation(r, positions) for r in field(record, "relations", list, optional=True) or ()
     ]
     add_passage(sentence.text, marks, arrows, out, extras(record, ()))
 
