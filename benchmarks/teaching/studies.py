@@ -125,14 +125,14 @@ def examples(seed: int) -> Figures:
     return found | {"settings": model.settings}
 
 
-CHECKED = (40, 160)  # rows, in all, after each round
+POOL, CHECKED = 1200, (40, 160)  # rows to choose from, and rows checked in all after each round
 
 
 def checking(seed: int) -> Figures:
     """From descriptions alone, rounds of checking and retraining. Dev's labels are the answers."""
     data, found = nyt(), {}
-    pool = data.dev
-    assert pool is not None
+    assert data.dev is not None
+    pool = data.dev[np.sort(np.random.default_rng(0).permutation(len(data.dev))[:POOL])]
     first = quick(ceta.zero_shot(data.relations, pretrained=SMALL))
     at_random = np.random.RandomState(seed).permutation(len(pool)).tolist()
     for how in ("suggest", "random"):

@@ -37,7 +37,7 @@ from ceta_nb.cli.options import (
 )
 from ..errors import CetaError
 
-# %% ../../nbs/api/cli/teaching.ipynb #5e4f33c2
+# %% ../../nbs/api/cli/teaching.ipynb #6107506d
 NewModel = Annotated[Path, Option("--output", "--out", "-o", help="The new model's folder.")]
 
 
@@ -69,7 +69,7 @@ def zero_shot(
     output: NewModel = Path("model"),
     pretrained: Annotated[str | None, Option(help="A Hugging Face entailment model.")] = None,
     second_opinion: Annotated[str, Option(help="Another such model, or auto, or none.")] = "auto",
-    threshold: Annotated[float | None, Option(help="The least probability of entailment.")] = None,
+    threshold: Annotated[float, Option(help="The least probability of entailment.")] = 0.95,
 ) -> None:
     """Make a model from descriptions alone, and save it."""
     from ceta_nb.model import check_model_path

@@ -21,7 +21,7 @@ from ..scorers.base import Scorer
 from ..scorers.consensus import Consensus
 from ..system.hardware import arithmetic, choose_device, seeded
 
-# %% ../../nbs/api/workflows/zero_shot.ipynb #e8a5c430
+# %% ../../nbs/api/workflows/zero_shot.ipynb #6c06dae7
 GATE, MOST = -2.0, 3  # the second opinion is asked where half the first's evidence is above GATE
 
 
@@ -30,7 +30,7 @@ def zero_shot(
     *,
     pretrained: str | None = None,  # any Hugging Face entailment model, by name or folder
     second_opinion: str | None = "auto",  # another; "auto" is one for the default model alone
-    threshold: float | None = None,  # the probability of entailment that a relation must reach
+    threshold: float = 0.95,  # the probability of entailment that a relation must reach
     negative: str = "NA",  # the label for no relation
     device: str = "auto",
     precision: str = "fp32",  # "auto" is faster on a GPU, or on a CPU with bf16
@@ -40,11 +40,8 @@ def zero_shot(
     negative = checked("negative", negative, Annotated[str, "a label", str.strip])
     if negative in described.names:
         raise CetaError(f"{negative!r} means no relation, so it takes no description.")
-    given = {"pretrained": pretrained, "threshold": threshold}
-    values = {name: value for name, value in given.items() if value is not None}
-    readers = Readers.pick(
-        preset_values("best", ["teacher"]) | values | {"second_opinion": second_opinion}
-    )
+    given = {"pretrained": pretrained or "auto", "second_opinion": second_opinion}
+    readers = Readers.pick(preset_values("best", ["teacher"]) | given | {"threshold": threshold})
     context, labels = arithmetic(precision, place), (negative, *described.names)
     readers.check()
     with seeded(0):
