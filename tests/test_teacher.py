@@ -9,6 +9,7 @@ from support import command, corpus_of, quick_fit
 
 import ceta_nb as ceta
 from ceta_nb.data.checked import with_checked
+from ceta_nb.data.formats.relations import read_relations
 from ceta_nb.methods.teaching.tuning import Tuning
 from ceta_nb.scorers import answers
 from ceta_nb.scorers.adapted import Adapted
@@ -47,7 +48,7 @@ def test_best_has_a_teacher_only_with_descriptions(demo):
 
 def test_a_taught_model_saves_loads_and_scores_a_row_the_same_alone(teach, demo, tmp_path):
     rows = demo.dev[:150]
-    model = teach(dev=rows)
+    model = teach(demo.train[:4000], rows, trust=0.9, steps=120)
     model.save(tmp_path / "model")
     loaded, chances = ceta.load(tmp_path / "model"), model.predict_proba(rows)
     assert np.allclose(loaded.predict_proba(rows), chances, atol=1e-6)
@@ -95,7 +96,7 @@ def test_a_handful_of_positive_examples_teach_their_relations(teach, reader):
     model = teach(rows("Ann"), relations=described, threshold=0.5)
     assert model.labels == ("left", "runs", "NA") and model.settings["method"] == "teacher"
     untaught = ceta.zero_shot(described, pretrained=reader, threshold=0.3)
-    one = teach(rows("Ann", "Bob")[::2], relations=described, teacher_rate=0.02, teacher_batch=2)
+    one = teach(rows("Ann", "Bob", "Cy", "Di")[::2], relations=described, teacher_rate=0.02, teacher_batch=1)
     before, after = (each.predict_proba(rows("Ann")).loc[0] for each in (untaught, one))
     assert after["left"] / after["runs"] > 2 * before["left"] / before["runs"]
 
@@ -169,25 +170,30 @@ def test_suggestions_are_new_distinct_doubtful_and_fit_for_the_reviewer(demo, de
     assert "has no label" in label_reviewer(pool, chosen, tmp_path / "review.jsonl")._card.value
 
 
-def test_distilling_needs_no_labels_and_keeps_the_types(teach, demo, tmp_path):
-    slow, pool = teach(), demo.train[:1500].with_labels([None] * 1500)
-    fast = slow.distil(pool, preset="demo", epochs=8, progress=False)
-    fast.save(tmp_path / "fast")
-    assert (
-        ceta.load(tmp_path / "fast").relations == slow.relations and fast.scorer.kind == "network"
-    )
-    assert (fast.predict(pool).prediction == slow.predict(pool).prediction).mean() > 0.85
+QUICK = {"encoder": "ngrams", "method": "ce", "batch_size": 64, "epochs": 6, "progress": False}
+
+
+def agreement(slow, fast, rows):
+    """On the rows to which the slow model gives a relation."""
+    taught, learnt = (model.predict(rows).prediction for model in (slow, fast))
+    return (taught == learnt)[taught != "NA"].mean()
+
+
+def test_distilling_needs_no_labels_and_keeps_the_types(demo, demo_model, tmp_path):
+    slow = replace(demo_model, relations=read_relations(demo.relations))
+    pool = demo.train[:4000].with_labels([None] * 4000)
+    slow.distil(pool, **QUICK).save(tmp_path / "fast")
+    fast = ceta.load(tmp_path / "fast")
+    assert fast.relations == slow.relations and agreement(slow, fast, demo.dev) > 0.6
     with pytest.raises(ceta.CetaError, match="epoks"):
         slow.distil(pool, epoks=2)
 
 
 def test_distilling_takes_raw_text(demo, demo_model):
-    rows = demo.train[:900].to_frame()
+    rows = demo.train[:4000].to_frame()
     names = rows[["head", "head_type"]].drop_duplicates("head").set_axis(["name", "type"], axis=1)
-    texts = list(rows.text.unique())
-    fast = demo_model.distil(texts, entities=names, preset="demo", epochs=6, progress=False)
-    slow, quick = (m.predict(demo.dev).prediction for m in (demo_model, fast))
-    assert (slow == quick)[slow != "NA"].mean() > 0.4
+    fast = demo_model.distil(list(rows.text.unique()), entities=names, **QUICK)
+    assert agreement(demo_model, fast, demo.dev) > 0.6
 
 
 def test_compare_tells_runs_apart_by_their_descriptions(demo, reader, tmp_path):
