@@ -45,7 +45,7 @@ def seen(model, text=TEXT, **options):
 
 
 def described(*rows):
-    relations = Relations(tuple(Description(r, "{head} {tail}", h, t) for r, h, t in rows))
+    relations = Relations(tuple(Description(r, "{head} on {tail}", h, t) for r, h, t in rows))
     return Spy(relations.types, relations)
 
 
@@ -152,6 +152,17 @@ def test_a_type_that_nothing_finds_is_reported_until_something_does():
     with pytest.warns(CetaWarning, match="type GENE, so the model's relations"):
         seen(trained)
     assert seen(trained, entities=NAMES)
+
+
+def test_untyped_descriptions_get_values_only_if_one_speaks_of_them(tagger):
+    def finds_the_date(relation, text, **options):
+        model = Spy((), Relations((Description(relation, text),)))
+        return "4 March 1950" in seen(model, tagger=tagger, **options)
+
+    assert not finds_the_date("country", "{head} founded {tail}.")
+    assert finds_the_date("country", "{head} founded {tail}.", values=True)
+    assert finds_the_date("birth_date", "{head} was born in {tail}.")
+    assert finds_the_date("born", "{head} was born on {tail}.")
 
 
 def test_token_offsets_are_reported_once():

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Wants', 'choose_finders']
 
-# %% ../../nbs/api/text/entities.ipynb #3acd27a3
+# %% ../../nbs/api/text/entities.ipynb #86f531a8
+import re
 import warnings
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -46,7 +47,14 @@ def _together(finders: Sequence[Finder], batch: Sequence[Sentence]) -> list[Ment
     each = [finder.find(batch) for finder in finders]
     return each[0] if len(each) == 1 else [*map(_longest, zip(*each, strict=True))]
 
-# %% ../../nbs/api/text/entities.ipynb #0051803b
+# %% ../../nbs/api/text/entities.ipynb #ea17510b
+_OF_VALUES = re.compile(
+    r"(?<![a-z])(date|year|when|time|number|amount|age|count|population|price)s?(?![a-z])"
+    r"|\b(on|since|until) \{",
+    re.IGNORECASE,
+)
+
+
 class Wants:
     """The entity types that a model has a use for. `given` settles some by hand."""
 
@@ -77,7 +85,13 @@ class Wants:
     def values(self, asked: bool) -> dict[str, str]:
         """The type to give each kind of value that is to be found."""
         known = value_types([*self.given, *self.known])
-        everything = self.any_type or (asked and not known)
+        texts = (
+            [f"{d.relation} {d.text}" for d in self.relations.descriptions]
+            if self.relations
+            else []
+        )
+        spoken_of = any(map(_OF_VALUES.search, texts))
+        everything = (asked or spoken_of) if self.any_type else (asked and not known)
         return {kind: kind for kind in VALUES if everything} | known
 
 # %% ../../nbs/api/text/entities.ipynb #db4729bc
