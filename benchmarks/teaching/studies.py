@@ -78,7 +78,8 @@ def taught(seed: int) -> Figures:
     model.save(MODELS / str(seed))
     whole = model.scorer
     assert isinstance(whole, Consensus) and isinstance(whole.first, Ensemble)
-    untuned = replace(whole.second, reader=Reader.pretrained(SMALL).to(choose_device("auto")))
+    reader = Reader.pretrained(SMALL).to(choose_device("auto"))
+    untuned = replace(whole.second, reader=reader, threshold=0.95)  # as in `zero_shot`
     plain = Ensemble({k: v for k, v in whole.first.members.items() if k != "visible-lstm"})
     parts = {
         "student": whole.first,
