@@ -10,6 +10,7 @@ import ceta_nb as ceta
 from benchmarks.label_noise import nyt
 from benchmarks.label_shift import PUBLISHED, shift_scores
 from benchmarks.measures import last_epoch, of_denoiser, on_nyt
+from ceta_nb.data.corpus import renumber
 from ceta_nb.workflows.comparisons.runs import Measure
 
 RESULTS = Path(__file__).parent / "results"
@@ -30,6 +31,22 @@ def nyt_dev_alone() -> ceta.Dataset:
     data = nyt()
     assert data.dev is not None
     return replace(data, name="nyt-10k, trained on dev", train=data.dev, dev=None)
+
+
+def _stripped(corpus: ceta.Corpus | None) -> ceta.Corpus:
+    assert corpus is not None
+    corpus = corpus[corpus.label_ids != corpus.negative_id]
+    labels = tuple(name for name in corpus.labels if name != corpus.negative)
+    mentions = corpus.mentions.copy()
+    mentions[:, 3] = -1
+    ids = renumber(corpus.label_ids, corpus.labels, labels)
+    return replace(corpus, mentions=mentions, types=(), labels=labels, label_ids=ids, negative=None)
+
+
+def stripped_nyt() -> ceta.Dataset:
+    """nyt-10k with no entity types, and no negative rows in any split."""
+    data = nyt()
+    return ceta.Dataset("nyt-10k, stripped", *map(_stripped, (data.train, data.dev, data.test)))
 
 
 @dataclass(frozen=True)

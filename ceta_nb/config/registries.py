@@ -55,7 +55,7 @@ class Registry(MutableMapping[str, Any]):
         near = [n for n, e in self.entries.items() if not isinstance(e, str) or package in e]
         return next((name for name in near if self[name] is kind), None)
 
-# %% ../../nbs/api/config/registries.ipynb #2b710d57
+# %% ../../nbs/api/config/registries.ipynb #6bc24f98
 METHODS = Registry("methods", "methods.", {
     "ce": "plain:Plain", "ceta": "ceta:Ceta", "partial-label": "losses.partial_label:PartialLabel",
     "att": "bags.att:Att", "ra-bag-att": "bags.ra_bag_att:RaBagAtt",
@@ -74,7 +74,7 @@ ENCODERS = Registry("encoders", "networks.encoders.", {
 })  # fmt: skip
 SCORERS = Registry("scorers", "scorers.", {
     "network": "network:Network", "ensemble": "ensemble:Ensemble", "adapted": "adapted:Adapted",
-    "margins": "lexical:Margins", "cosines": "lexical:Cosines",
+    "committee": "network:Committee", "margins": "lexical:Margins", "cosines": "lexical:Cosines",
     "entailment": "entailment:Entailment", "consensus": "consensus:Consensus",
 })  # fmt: skip
 

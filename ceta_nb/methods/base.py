@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['COLLAPSE', 'Method', 'Step', 'Extra', 'LossMethod', 'view_divergence', 'RowObjective']
 
-# %% ../../nbs/api/methods/base.ipynb #3ca2643e
+# %% ../../nbs/api/methods/base.ipynb #f079e722
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -25,6 +25,7 @@ from .rows import NetworkObjective
 from ..networks.encoders.base import Encoder, EncoderSettings
 from ..networks.encoders.batches import Batch
 from ..networks.heads import SOFTMAX, Classifiers, Head
+from ..scorers.network import Network
 from ..training.objective import Record
 
 # %% ../../nbs/api/methods/base.ipynb #5a329477
@@ -47,7 +48,7 @@ class Method(Settings, ABC):
         """The reason that its batches cannot be cut into parts, if there is one."""
         return None
 
-# %% ../../nbs/api/methods/base.ipynb #8dfa4d19
+# %% ../../nbs/api/methods/base.ipynb #5185d7c6
 @dataclass(frozen=True)
 class Step(ReleasedStep):
     """What a loss may need beyond its logits and labels."""
@@ -57,6 +58,7 @@ class Step(ReleasedStep):
     phase: int  # which of the batch's optimiser steps this is
     head: Head = SOFTMAX
     batch: Batch | None = None
+    negative: int = -1  # the negative label, if there is one
 
     def misfit(self, logits: Tensor, labels: Tensor) -> Tensor:
         """The head's loss, summed over classifiers, with the batch's soft targets and weights."""
@@ -83,7 +85,7 @@ class Extra(nn.Module):
         """The method's result, with anything that this has to add."""
         return fitted
 
-# %% ../../nbs/api/methods/base.ipynb #4265f1d4
+# %% ../../nbs/api/methods/base.ipynb #d844338e
 @dataclass(frozen=True, kw_only=True)
 class LossMethod(Method, ReleasedHooks):
     """A method that trains one network on every row, with a loss of its own."""
@@ -93,6 +95,10 @@ class LossMethod(Method, ReleasedHooks):
     def shape(self) -> tuple[int, int]:
         """How many classifiers it needs, and how many optimiser steps it takes on a batch."""
         return 1, 1
+
+    def network_kind(self) -> type[Network]:
+        """The network to train, which decides how its classifiers predict."""
+        return Network
 
     def extras(self, objective: "RowObjective") -> dict[str, Extra]:
         """What it keeps beside the objective's network, by name."""
@@ -121,12 +127,13 @@ def view_divergence(logits: Tensor) -> Tensor:
     mean = views.logsumexp(1, keepdim=True).log_softmax(-1)
     return (views.exp() * (views - mean)).sum(-1).mean()
 
-# %% ../../nbs/api/methods/base.ipynb #3c0fd6ff
+# %% ../../nbs/api/methods/base.ipynb #0a7672f2
 class RowObjective(NetworkObjective):
     """Trains a new network on the job's rows with a method's loss."""
 
     def __init__(self, method: LossMethod, job: Job) -> None:
         classifiers, phases = method.shape()
+        self.network_kind = method.network_kind()
         super().__init__(job, classifiers, method.takes_targets)
         self.method, self.phases, self.warned = method, phases, False
         self.extras: Any = nn.ModuleDict(method.hooked_extras(self) | method.extras(self))
@@ -143,7 +150,14 @@ class RowObjective(NetworkObjective):
         logits = network.classifiers(z)
         for extra in self.extras.values():
             logits = extra.logits(inputs, logits)
-        step = Step(network.classifiers, done, phase, head=network.head, batch=inputs)
+        step = Step(
+            network.classifiers,
+            done,
+            phase,
+            head=network.head,
+            batch=inputs,
+            negative=self.negative,
+        )
         found = {name: extra(z, logits, step) for name, extra in self.extras.items()}
         terms = self.method.losses(z, logits, inputs.labels, replace(step, extras=found))
         if self.hiding == "both" and phase == 0:

@@ -5,15 +5,17 @@
 # %% auto #0
 __all__ = ['MAX_EPOCHS', 'OnEpoch', 'Position', 'Run', 'Interrupted', 'train']
 
-# %% ../../nbs/api/training/loop.ipynb #93a143b6
+# %% ../../nbs/api/training/loop.ipynb #b0a43ab9
 import math
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 from torch import Tensor
 
 from ..errors import CetaError
@@ -24,7 +26,7 @@ from .checkpoints import Checkpoint
 from .objective import Objective
 from .optimising import Stepper, TrainingSettings, plateau_scale, rate_factor
 
-# %% ../../nbs/api/training/loop.ipynb #13524bc8
+# %% ../../nbs/api/training/loop.ipynb #7e857d5e
 MAX_EPOCHS = 40
 OnEpoch = Callable[[pd.DataFrame], object]  # is shown the history so far
 
@@ -43,6 +45,7 @@ class Position:
     best_epoch: int | None = None
     best_weights: dict[str, Tensor] | None = None
     finished: bool = False
+    averages: list[Tensor] | None = None  # of the parameters, if the settings ask for them
 
 
 class Run:
@@ -76,7 +79,33 @@ def _reseed(run: Run, stream: int) -> None:
         entropy = np.random.SeedSequence([run.seed, run.at.step, stream])
         reseed(int(entropy.generate_state(1)[0]), run.stepper.device)
 
-# %% ../../nbs/api/training/loop.ipynb #c6830b43
+# %% ../../nbs/api/training/loop.ipynb #111d2a4e
+@torch.no_grad()
+def _update_averages(run: Run) -> None:
+    at, parameters = run.at, run.stepper.parameters
+    at.averages = at.averages or [parameter.clone() for parameter in parameters]
+    for average, parameter in zip(at.averages, parameters, strict=True):
+        average.lerp_(parameter, max(1 / run.settings.average, 4 / (at.step + 3)))
+
+
+@torch.no_grad()
+def _swap_averages(run: Run) -> None:
+    """Exchange the parameters with their averages, if there are any."""
+    for average, parameter in zip(run.at.averages or (), run.stepper.parameters, strict=False):
+        live = parameter.clone()
+        parameter.copy_(average)
+        average.copy_(live)
+
+
+@contextmanager
+def _averaged(run: Run) -> Iterator[None]:
+    _swap_averages(run)
+    try:
+        yield
+    finally:
+        _swap_averages(run)
+
+# %% ../../nbs/api/training/loop.ipynb #c7c55ad5
 def _updates(run: Run) -> Iterator[tuple[int, int]]:
     """Train on the rest of this epoch. Yields (steps done, steps in all) after each update."""
     at, objective, settings = run.at, run.objective, run.settings
@@ -94,12 +123,14 @@ def _updates(run: Run) -> Iterator[tuple[int, int]]:
         for name, value in run.stepper.step(batch, step / steps, rate).items():
             at.sums[name] = at.sums.get(name, 0) + value * len(batch)
         at.step, at.batch = at.step + 1, at.batch + 1
+        if settings.average:
+            _update_averages(run)
         if at.batch == len(batches):
             _totals(at)  # which also waits for the device, so that the time is true
         at.seconds += time.perf_counter() - began
         yield step + 1, steps
 
-# %% ../../nbs/api/training/loop.ipynb #f0ec38d0
+# %% ../../nbs/api/training/loop.ipynb #c6a089cb
 def _check_weights(run: Run) -> None:
     """The loss comes before an update, so it cannot show that the latest one went wrong."""
     if not all(parameter.isfinite().all() for parameter in run.stepper.parameters):
@@ -113,11 +144,12 @@ def _end_epoch(run: Run) -> None:
     logged = {name: total / run.rows for name, total in _totals(at).items()}
     _check_weights(run)
     _reseed(run, 0)
-    scores, criterion = objective.review(logged, epoch / at.epochs), objective.criterion
-    at.history.append({"epoch": epoch, "seconds": at.seconds, **logged, **scores})
-    if criterion in scores and scores[criterion] >= max(each[criterion] for each in at.history):
-        weights = {name: value.clone() for name, value in objective.state_dict().items()}
-        at.best_epoch, at.best_weights = epoch, weights
+    with _averaged(run):
+        scores, name = objective.review(logged, epoch / at.epochs), objective.criterion
+        at.history.append({"epoch": epoch, "seconds": at.seconds, **logged, **scores})
+        if name in scores and scores[name] >= max(each[name] for each in at.history):
+            weights = {key: value.clone() for key, value in objective.state_dict().items()}
+            at.best_epoch, at.best_weights = epoch, weights
     at.generator, at.batch, at.seconds, at.sums = run.rng.bit_generator.state, 0, 0, {}
     if epoch == at.epochs or objective.should_stop(at.history):
         _finish(run)
@@ -127,14 +159,15 @@ def _finish(run: Run) -> pd.DataFrame:
     """Go back to the best epoch, if any was scored, and give the history."""
     at = run.at
     run.stepper.close()
+    _swap_averages(run)
     if at.best_weights is not None:
         run.objective.load_state_dict(at.best_weights)
     _check_weights(run)
-    at.best_weights, at.finished = None, True
+    at.best_weights, at.averages, at.finished = None, None, True
     table = pd.DataFrame(at.history or {"epoch": [], "seconds": [], "loss": []})
     return table.assign(selected=table.epoch == (at.best_epoch or len(table)))
 
-# %% ../../nbs/api/training/loop.ipynb #7fdf9359
+# %% ../../nbs/api/training/loop.ipynb #f8895f9e
 def _state(run: Run) -> dict[str, Any]:
     _totals(run.at)
     _check_weights(run)
@@ -152,6 +185,7 @@ def _resume(run: Run, state: dict[str, Any]) -> None:
     at, ours = run.at, run.objective.state_dict()  # an older file may hold more than these
     at.sums = {name: sum_.to(device) * (not process_index()) for name, sum_ in at.sums.items()}
     at.best_weights = at.best_weights and {name: at.best_weights[name] for name in ours}
+    at.averages = at.averages and [average.to(device) for average in at.averages]
     run.rng.bit_generator.state = at.generator
     run.objective.load_state_dict({name: state["weights"][name] for name in ours})
     if state["optimizer"]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TrainingSettings', 'rate_factor', 'plateau_scale', 'Stepper']
 
-# %% ../../nbs/api/training/optimising.ipynb #7315c06c
+# %% ../../nbs/api/training/optimising.ipynb #830d1f7c
 import math
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from typing import Any, Literal, Self
 import torch
 from torch import Tensor, nn
 
-from ..config.settings import Count, Positive, Settings, Share, Weight, optional
+from ..config.settings import Count, Positive, Settings, Share, Size, Weight, optional
 from ..data.corpus import Ints
 from ..networks.fast.sparse import SparseTables
 from ceta_nb.system.hardware import (
@@ -28,7 +28,7 @@ from ceta_nb.system.hardware import (
 from ..system.processes import add_across, process_count, process_index
 from .objective import Objective, Record, parts_of
 
-# %% ../../nbs/api/training/optimising.ipynb #0a5ca736
+# %% ../../nbs/api/training/optimising.ipynb #1be6ac47
 @dataclass(frozen=True, kw_only=True)
 class TrainingSettings(Settings):
     """What the loop takes."""
@@ -51,6 +51,7 @@ class TrainingSettings(Settings):
     plateau_epochs: Count = optional(3)  # without a lower dev loss, before the rate is cut
     plateau_factor: Share = optional(0.1)  # by this much
     accumulate: Count = optional(1)  # turns that a batch is cut into, to save memory
+    average: Size = optional(0)  # updates that the kept weights are a moving average of; 0 is none
 
     def stretched(self, factor: float) -> Self:
         """The same settings for a stage `factor` times as long."""
