@@ -10,6 +10,7 @@ import ceta_nb as ceta
 from benchmarks.label_noise import nyt
 from benchmarks.label_shift import PUBLISHED, shift_scores
 from benchmarks.measures import last_epoch, of_denoiser, on_nyt
+from benchmarks.watching import WatchedCeta, WatchedPlain, watched
 from ceta_nb.data.corpus import renumber
 from ceta_nb.workflows.comparisons.runs import Measure
 
@@ -54,7 +55,7 @@ class Study:
     """One call of `ceta.compare`. The first system on each encoder is its baseline."""
 
     systems: Systems
-    seeds: int
+    seeds: int | tuple[int, ...]
     data: Callable[[], ceta.Dataset] = nyt
     measure: Measure | None = on_nyt
     split: str = "test"
@@ -72,12 +73,17 @@ def on_dev(systems: Systems) -> Study:
     return Study(systems, seeds=2, measure=last_epoch, split="dev")
 
 
-PLAIN, CETA, BEST = {"method": "ce"}, {"method": "ceta"}, {"preset": "best"}
+DEFAULT, AVERAGED, BEST = {"method": "ceta"}, {"method": "ce"}, {"preset": "best"}
+# Most studies were run with the values of release 0.1, which these two name.
+PLAIN = AVERAGED | {"average": 0}
+CETA = DEFAULT | {"average": 0, "contest": "labels", "predictor": "last"}
 TUNED = PLAIN | {"learning_rate": 1.5e-3, "dropout": 0.5, "input_dropout": 0.3}
 STRONG = CETA | {"beta": 8, "ascent": 0.6}  # the word encoders' weights
+AS_PAPER = CETA | {"beta": 2.1, "ascent": 1, "ramp": 0, "brake": 0}
 HIDDEN = {"hide_names": "always"}
 PAIR: Systems = {"plain": PLAIN, "CETA": CETA}
 LAPTOP_AND_BEST: Systems = {"laptop": CETA, "best": BEST}
+THREE: Systems = {"plain": PLAIN, "plain, averaged": AVERAGED, "CETA": DEFAULT}
 NGRAMS = PLAIN | {"encoder": "ngrams"}
 
 
@@ -133,28 +139,70 @@ NEURAL_MODELS: Systems = {  # all under Eq. 9, as in the appendix
 FAMILIES = FEATURE_MODELS | NEURAL_MODELS
 ENDS = partial(shift_scores, levels=(1, 5), hows=("unadapted", *PUBLISHED[:3]))
 
+SIZES = {
+    "vectors": "sentence-transformers/all-MiniLM-L6-v2", "word_size": 64, "tune_vectors": False,
+    "position_size": 12, "type_size": 12, "hidden_size": 64, "classifier_size": 128,
+    "dropout": 0.3, "input_dropout": 0.1,
+}  # fmt: skip
+STEPS: Systems = {  # what plain training and CETA share at each of the ladder's first steps
+    "The paper's BiLSTM, for one epoch": {"preset": "paper", "epochs": 1},
+    "+ our sizes, vectors and dropouts": {"preset": "paper", "epochs": 1} | SIZES,
+    "+ our optimiser": {"epochs": 1, "window": None, "one_label": False},
+    "+ cropped sentences": {"epochs": 1, "one_label": False},
+    "+ one label for a pair": {"epochs": 1},
+    "+ three epochs": {},
+}
+LADDER = {name: (PLAIN | shared, AS_PAPER | shared) for name, shared in STEPS.items()} | {
+    "+ our β and ascent, ramp and brake": (PLAIN, CETA),
+    "+ relatedness, the mean head, averaging": (AVERAGED, DEFAULT),
+}
+
+WATCHED_PLAIN, WATCHED = PLAIN | {"method": WatchedPlain}, CETA | {"method": WatchedCeta}
+RELATED = WATCHED | {"contest": "relatedness"}
+TRIES = {
+    name: Study({name: keywords}, seeds, data, watched, "dev")
+    for name, keywords, seeds, data in [
+        ("nyt-10k: plain", WATCHED_PLAIN, (1,), nyt),
+        ("nyt-10k: CETA 0.1", WATCHED, (1,), nyt),
+        ("nyt-10k: β 2.1, ascent 1, with the brake", WATCHED | {"beta": 2.1, "ascent": 1}, (1,), nyt),
+        ("nyt-10k: unsorted batches", WATCHED | {"sort": False}, (1,), nyt),
+        ("nyt-10k: relatedness", RELATED, (0, 1), nyt),
+        ("nyt-10k: relatedness, β 6, ascent 1.2", RELATED | {"beta": 6, "ascent": 1.2}, (1,), nyt),
+        ("Noisy SemEval: plain", WATCHED_PLAIN, (0, 1), noisy_semeval),
+        ("Noisy SemEval: CETA 0.1", WATCHED, (0,), noisy_semeval),
+        ("Noisy SemEval: relatedness", RELATED, (0, 1), noisy_semeval),
+    ]
+}
+
 STUDIES = {
     "ceta": Study(
-        {"plain": PLAIN, "plain, tuned": TUNED, "CETA": CETA, "CETA, no brake": {"brake": 0}}, 5
+        {"plain": PLAIN, "plain, tuned": TUNED, "plain, averaged": AVERAGED, "CETA": DEFAULT}
+        | {"CETA 0.1": CETA, "CETA 0.1, no brake": CETA | {"brake": 0}},
+        5,
     ),
     "hidden": Study({f"{name}, hidden": own | HIDDEN for name, own in PAIR.items()}, 3),
     "convolutions": Study(crossed(PAIR, "cnn", "pcnn"), 3),
     "transformers": Study(crossed(PAIR | {"CETA, β 8": STRONG}, "bert", "bert-bilstm"), 1),
     "parts": on_dev(
-        {"plain": PLAIN, "ascent only": {"beta": 0}, "descent only": {"ascent": 0}, "CETA": CETA}
+        {"plain": PLAIN}
+        | {"ascent only": CETA | {"beta": 0}, "descent only": CETA | {"ascent": 0}, "CETA": CETA}
     ),
     "discrepancy": on_dev(
         {"plain": PLAIN, "total variation": CETA}
-        | {name: {"discrepancy": name} for name in ("l2", "sliced", "transport")}
-        | {"alternating": {"update": "alternating"}}
+        | {name: CETA | {"discrepancy": name} for name in ("l2", "sliced", "transport")}
+        | {"alternating": CETA | {"update": "alternating"}}
     ),
     "beta": on_dev(
         {"plain": PLAIN}
-        | {f"β {beta}": {"beta": beta} for beta in (0, 2, 8, 16)}
-        | {"β 16, no brake": {"beta": 16, "brake": 0}}
-        | {"the paper's weights": {"beta": 2.1, "ascent": 1, "ramp": 0, "brake": 0}}
+        | {f"β {beta}": CETA | {"beta": beta} for beta in (0, 2, 8, 16)}
+        | {"β 16, no brake": CETA | {"beta": 16, "brake": 0}, "the paper's weights": AS_PAPER}
     ),
-    "classifiers": on_dev({"1 (plain)": PLAIN} | {f"{n}": {"classifiers": n} for n in (2, 3, 4)}),
+    "classifiers": on_dev(
+        {"1 (plain)": PLAIN} | {f"{n}": CETA | {"classifiers": n} for n in (2, 3, 4)}
+    ),
+    "classifiers-test": Study(
+        {f"{n}": DEFAULT | {"classifiers": n} for n in (2, 3, 4)}, 1, measure=None
+    ),
     "best": Study(LAPTOP_AND_BEST, 3, baseline="laptop"),
     "sampling": Study(
         {
@@ -169,7 +217,8 @@ STUDIES = {
     ),
     "dev-alone": Study({"best, on dev alone": BEST}, 1, nyt_dev_alone, measure=None),
     "semeval": Study(PAIR, 3, semeval, last_epoch),
-    "noisy-semeval": Study(PAIR, 3, noisy_semeval, last_epoch),
+    "noisy-semeval": Study(THREE | {"CETA 0.1": CETA}, 3, noisy_semeval, last_epoch),
+    "stripped": Study(THREE, 2, stripped_nyt, last_epoch),
     "noisy-best": Study(LAPTOP_AND_BEST, 1, noisy_semeval, last_epoch, baseline="laptop"),
     "shift": Study({"plain": NGRAMS}, 3, semeval, shift_scores),
     "denoisers": Study(DENOISERS, 3, measure=of_denoiser),
@@ -177,9 +226,17 @@ STUDIES = {
     "recovery": Study({name: FAMILIES[name] for name in ("ReHession", "PCNN")}, 3, semeval, ENDS),
     "clean": Study(FAMILIES, 3, semeval, measure=None),
     "distant": Study(FAMILIES, 3, measure=None),
+    "gru-attention": Study(
+        {"Bi-GRU": FAMILIES["Bi-GRU"], "Bi-GRU + ATT": system("att", "bigru")}, 1, measure=None
+    ),
+}
+STUDIES |= TRIES | {
+    step: Study({"Plain": plain, "CETA": with_ceta}, 1, measure=None)
+    for step, (plain, with_ceta) in LADDER.items()
 }
 
 
 @cache
-def result(study: str) -> ceta.Comparison:
-    return STUDIES[study].run()
+def result(study: str, baseline: str | None = None) -> ceta.Comparison:
+    chosen = STUDIES[study]
+    return replace(chosen, baseline=baseline or chosen.baseline).run()

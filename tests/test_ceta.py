@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations, permutations
 
 import numpy as np
@@ -147,3 +148,35 @@ def test_exact_transport_finds_the_best_of_all_matchings():
 def test_a_collapse_into_the_negative_label_is_reported(demo):
     with pytest.warns(ceta.CetaWarning, match="collapsing into 'NA'"):
         quick_fit(demo.train[:4000], epochs=2, beta=100, ascent=2, ramp=0)
+
+
+def test_a_contest_of_relatedness_is_the_gap_in_the_negative_label(demo):
+    network, batch, labels, method = set_up(demo, {}, {"contest": "relatedness"})
+    z = network.encoder(batch)
+    logits = network.classifiers(z)
+
+    def discrepancy(negative):
+        step = Step(network.classifiers, 1, 0, negative=negative)
+        return method.losses(z, logits, labels, step)["discrepancy"]
+
+    first, second = logits.softmax(-1)[..., 2]
+    assert torch.isclose(discrepancy(2), (first - second).abs().mean())
+    assert discrepancy(2) > 0 and discrepancy(-1) == 0
+
+
+def test_training_disputes_the_corpus_s_own_negative_label_or_nothing(demo):
+    rows = demo.train[:300]
+    assert quick_fit(rows, contest="relatedness").history.discrepancy[0] > 0
+    unmarked = replace(rows, negative=None)
+    assert quick_fit(unmarked, contest="relatedness").history.discrepancy[0] == 0
+
+
+def test_the_mean_of_the_classifiers_predicts_and_still_does_once_saved(demo, tmp_path):
+    last, mean = (quick_fit(demo.train[:300], predictor=way) for way in ("last", "mean"))
+    rows = demo.dev[:20]
+    each = last.scorer.classifiers(torch.tensor(last.scorer.features(rows))).softmax(-1).detach()
+    assert not np.allclose(each[-1], each.mean(0), atol=1e-3)
+    for name, model, expected in (("last", last, each[-1]), ("mean", mean, each.mean(0))):
+        model.save(tmp_path / name)
+        for scorer in (model.scorer, ceta.load(tmp_path / name).scorer):
+            assert np.allclose(np.exp(scorer.log_probabilities(rows)), expected, atol=1e-5)

@@ -86,14 +86,28 @@ def test_every_released_command_keeps_its_arguments_and_flags():
         assert all(required & set(p.opts) for p in now if p.required), name
 
 
-def test_every_released_recipe_keeps_its_settings_and_their_values():
+def improved(preset, identity):
+    """The settings that were added to a released recipe on purpose."""
+    added = {
+        "ce": {"average": 300},
+        "ceta": {"average": 300, "contest": "relatedness", "predictor": "mean"},
+    }
+    is_default = (preset, identity["encoder"]) == ("laptop", "bilstm")
+    return added.get(identity["method"], {}) if is_default else {}
+
+
+def test_every_released_recipe_keeps_its_values_and_can_be_asked_for_as_it_was():
     from ceta_nb.recipes import resolve
 
     assert len(SURFACE["recipes"]) > 1000
+    off = {"average": 0, "contest": "labels", "predictor": "last"}
     for key, identity in SURFACE["recipes"].items():
         preset, method, encoder, hiding = (None if name == "-" else name for name in key.split())
-        recipe = resolve(preset, method, encoder, {"hide_names": hiding} if hiding else {})
-        assert recipe.identity() == identity, key
+        keywords, added = {"hide_names": hiding} if hiding else {}, improved(preset, identity)
+        assert resolve(preset, method, encoder, keywords).identity() == identity | added, key
+        if added:
+            keywords |= {name: off[name] for name in added}
+            assert resolve(preset, method, encoder, keywords).identity() == identity, key
 
 
 @pytest.fixture(scope="module")

@@ -5,15 +5,19 @@ from functools import partial
 
 from benchmarks.tables.ceta import adaptation, audit, headline, members, shift, systems
 from benchmarks.tables.denoisers import denoisers, detection, published
+from benchmarks.tables.gains import gains, ladder, tries
 from benchmarks.tables.shifted import families, gain_left, recovery
 
 ONE_STUDY = (
     "ceta", "hidden", "parts", "discrepancy", "beta", "classifiers", "sampling", "semeval",
-    "noisy-semeval", "noisy-best",
+    "noisy-semeval", "noisy-best", "stripped", "classifiers-test", "gru-attention", "bert-base",
 )  # fmt: skip
 TABLES: dict[str, Callable[[], str]] = {name: partial(systems, name) for name in ONE_STUDY} | {
     "encoders": partial(systems, "convolutions", "transformers"),
     "best": partial(systems, "best", "dev-alone"),
+    "gains": gains,
+    "tries": tries,
+    "ladder": ladder,
     "members": members,
     "adaptation": adaptation,
     "shift": shift,

@@ -23,8 +23,8 @@ def runs_of(study: str, system: str) -> pd.DataFrame:
     return runs[runs.system == system]
 
 
-def system_cells(study: str, system: str) -> dict[str, str]:
-    row, runs = result(study).table.loc[system], runs_of(study, system)
+def system_cells(study: str, system: str, baseline: str | None = None) -> dict[str, str]:
+    row, runs = (result(study, baseline) if baseline else result(study)).table.loc[system], runs_of(study, system)
     low, high = percent(row.difference_low, "+"), percent(row.difference_high, "+")
     difference = f"{percent(row.difference, '+')} ({low} to {high})"
     cells = {

@@ -20,6 +20,7 @@ def headline() -> str:
     chosen = {
         "BiLSTM, plain": ("ceta", "plain"),
         "BiLSTM, plain, tuned on its own": ("ceta", "plain, tuned"),
+        "BiLSTM, plain, its weights averaged": ("ceta", "plain, averaged"),
         "BiLSTM + CETA (the default)": ("ceta", "CETA"),
         "CNN + CETA": ("convolutions", "CETA / cnn"),
         "PCNN + CETA": ("convolutions", "CETA / pcnn"),

@@ -59,6 +59,7 @@ def gain_left() -> str:
     pairs = {
         "BiLSTM": ("ceta", "plain", "CETA"),
         "BiLSTM, tuned plain": ("ceta", "plain, tuned", "CETA"),
+        "BiLSTM, averaged plain": ("ceta", "plain, averaged", "CETA"),
         "CNN": ("convolutions", "plain / cnn", "CETA / cnn"),
         "PCNN": ("convolutions", "plain / pcnn", "CETA / pcnn"),
     }
