@@ -34,6 +34,12 @@ def nyt_dev_alone() -> ceta.Dataset:
     return replace(data, name="nyt-10k, trained on dev", train=data.dev, dev=None)
 
 
+def nyt_sixth() -> ceta.Dataset:
+    data = nyt()
+    train = data.train[data.train.sentence_ids % 6 == 0]
+    return replace(data, name="nyt-10k, a sixth of its training sentences", train=train)
+
+
 def _stripped(corpus: ceta.Corpus | None) -> ceta.Corpus:
     assert corpus is not None
     corpus = corpus[corpus.label_ids != corpus.negative_id]
@@ -124,6 +130,14 @@ ON_TINY_BERT: Systems = {
     "BERT-tiny + CETA": system("ceta", "bert") | TINY,
     "BERT-tiny + BiLSTM + SENT": system("sent", "bert-bilstm") | TINY,
     "BERT-tiny + BiLSTM + CETA": system("ceta", "bert-bilstm") | TINY,
+}
+BERT_BASE = {
+    "preset": "paper", "encoder": "bert-bilstm", "epochs": 1, "share_sentences": True,
+    "batch_size": 64,
+}  # fmt: skip
+ON_BERT_BASE: Systems = {
+    "BERT-base + BiLSTM": PLAIN | BERT_BASE,
+    "BERT-base + BiLSTM + CETA": CETA | BERT_BASE,
 }
 FEATURE_MODELS: Systems = {
     "Logistic regression": {"method": "logistic"},
@@ -223,6 +237,7 @@ STUDIES = {
     "shift": Study({"plain": NGRAMS}, 3, semeval, shift_scores),
     "denoisers": Study(DENOISERS, 3, measure=of_denoiser),
     "tiny-bert": Study(ON_TINY_BERT, 3, measure=of_denoiser, baseline="BERT-tiny"),
+    "bert-base": Study(ON_BERT_BASE, 1, nyt_sixth, measure=None),
     "recovery": Study({name: FAMILIES[name] for name in ("ReHession", "PCNN")}, 3, semeval, ENDS),
     "clean": Study(FAMILIES, 3, semeval, measure=None),
     "distant": Study(FAMILIES, 3, measure=None),
