@@ -178,7 +178,12 @@ TRIES = {
     for name, keywords, seeds, data in [
         ("nyt-10k: plain", WATCHED_PLAIN, (1,), nyt),
         ("nyt-10k: CETA 0.1", WATCHED, (1,), nyt),
-        ("nyt-10k: β 2.1, ascent 1, with the brake", WATCHED | {"beta": 2.1, "ascent": 1}, (1,), nyt),
+        (
+            "nyt-10k: β 2.1, ascent 1, with the brake",
+            WATCHED | {"beta": 2.1, "ascent": 1},
+            (1,),
+            nyt,
+        ),
         ("nyt-10k: unsorted batches", WATCHED | {"sort": False}, (1,), nyt),
         ("nyt-10k: relatedness", RELATED, (0, 1), nyt),
         ("nyt-10k: relatedness, β 6, ascent 1.2", RELATED | {"beta": 6, "ascent": 1.2}, (1,), nyt),

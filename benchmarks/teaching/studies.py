@@ -25,16 +25,16 @@ from ceta_nb.system.hardware import arithmetic, choose_device, describe_hardware
 Figures = dict[str, Any]
 MODELS = RESULTS.parents[1] / "build" / "taught"  # kept, so that distilling need not train them
 SMALL = "cross-encoder/nli-deberta-v3-xsmall"
-SEMEVAL_ROWS = 900  # of its test set, since each row is 18 questions
+SAMPLES = {"semeval": 900, "half of nyt-10k": 1100}  # test rows, where each takes many questions
 
 
 @cache
 def scored(name: str) -> Corpus:
     """The test rows of a data set."""
-    rows = {"nyt-10k": nyt, "semeval": semeval}[name]().test
+    rows = (semeval if name == "semeval" else nyt)().test
     assert rows is not None
-    sample = np.sort(np.random.RandomState(0).permutation(len(rows))[:SEMEVAL_ROWS])
-    return rows[sample] if name == "semeval" else rows
+    sample = np.random.RandomState(0).permutation(len(rows))[: SAMPLES.get(name)]
+    return rows[np.sort(sample)]
 
 
 def quick(model: ceta.Model, scorer: Scorer | None = None) -> ceta.Model:
@@ -75,7 +75,8 @@ def taught(seed: int) -> Figures:
     data = nyt()
     fit = partial(ceta.fit, data.train, data.dev, preset="best", seed=seed)
     model, cost = timed(lambda: fit(relations=data.relations))
-    model.save(MODELS / str(seed))
+    if seed == 0:
+        model.save(MODELS / "0")
     whole = model.scorer
     assert isinstance(whole, Consensus) and isinstance(whole.first, Ensemble)
     reader = Reader.pretrained(SMALL).to(choose_device("auto"))
@@ -92,9 +93,10 @@ def taught(seed: int) -> Figures:
 
 
 def distilled(seed: int) -> Figures:
-    if not (MODELS / str(seed)).exists():
-        taught(seed)
-    slow, data = ceta.load(MODELS / str(seed)), nyt()
+    """Every seed imitates the teacher of seed 0, so that the rows are labelled only once."""
+    if not (MODELS / "0").exists():
+        taught(0)
+    slow, data = ceta.load(MODELS / "0"), nyt()
     rows = data.train.with_labels([None] * len(data.train))
     model, cost = timed(lambda: slow.distil(rows, data.dev, seed=seed))
     other = "ce" if model.settings["method"] == "ceta" else "ceta"
@@ -135,6 +137,7 @@ def checking(seed: int) -> Figures:
     assert data.dev is not None
     pool = data.dev[np.sort(np.random.default_rng(0).permutation(len(data.dev))[:POOL])]
     first = quick(ceta.zero_shot(data.relations, pretrained=SMALL))
+    found["start"] = scores(first, "half of nyt-10k")
     at_random = np.random.RandomState(seed).permutation(len(pool)).tolist()
     for how in ("suggest", "random"):
         model, rows = first, list[int]()
@@ -144,7 +147,7 @@ def checking(seed: int) -> Figures:
                     more = ceta.suggest(pool, quick(model), count - len(rows), clean=pool[rows])
             rows = [*rows, *more.row] if how == "suggest" else at_random[:count]
             model = ceta.fit(pool[rows], relations=data.relations, preset="best", seed=seed)
-            found[f"{how} {count}"] = scores(model)
+            found[f"{how} {count}"] = scores(model, "half of nyt-10k")
     return found
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from benchmarks.tables.cells import each_seed, table
-from benchmarks.teaching.studies import CHECKED, SEMEVAL_ROWS, runs
+from benchmarks.teaching.studies import CHECKED, SAMPLES, runs
 from ceta_nb.plots.style import series_style, set_title, styled_axes
 from ceta_nb.workflows.comparisons.reports import percent
 
@@ -84,11 +84,13 @@ def examples() -> str:
         row("8 rows a relation, and no descriptions", "examples", "labels alone"),
         row("8 rows a relation, and descriptions", "examples"),
     ]
-    return table(rows, f"Measured on semeval: a fixed random {SEMEVAL_ROWS} of its test rows.")
+    return table(
+        rows, f"Measured on semeval: a fixed random {SAMPLES['semeval']} of its test rows."
+    )
 
 
 def curves() -> dict[str, list[float]]:
-    start = figures("descriptions", "small").f1.mean()
+    start = figures("checking", "start").f1.mean()
     return {
         how: [start, *(figures("checking", f"{how} {count}").f1.mean() for count in CHECKED)]
         for how in ("suggest", "random")
@@ -100,7 +102,8 @@ def checking() -> str:
         {"Rows chosen by": how} | dict(zip(map(str, (0, *CHECKED)), map(percent, f1), strict=True))
         for how, f1 in curves().items()
     ]
-    return table(rows, f"F1 after so many checked rows, with one seed. {ON_NYT}")
+    sample = f"a fixed random {SAMPLES['half of nyt-10k']:,} of nyt-10k's test rows"
+    return table(rows, f"F1 after so many checked rows, with one seed. Measured on {sample}.")
 
 
 def plot_checking() -> Axes:
