@@ -34,10 +34,10 @@ def nyt_dev_alone() -> ceta.Dataset:
     return replace(data, name="nyt-10k, trained on dev", train=data.dev, dev=None)
 
 
-def nyt_sixth() -> ceta.Dataset:
+def nyt_eighth() -> ceta.Dataset:
     data = nyt()
-    train = data.train[data.train.sentence_ids % 6 == 0]
-    return replace(data, name="nyt-10k, a sixth of its training sentences", train=train)
+    train = data.train[data.train.sentence_ids % 8 == 0]
+    return replace(data, name="nyt-10k, an eighth of its training sentences", train=train)
 
 
 def _stripped(corpus: ceta.Corpus | None) -> ceta.Corpus:
@@ -178,7 +178,12 @@ TRIES = {
     for name, keywords, seeds, data in [
         ("nyt-10k: plain", WATCHED_PLAIN, (1,), nyt),
         ("nyt-10k: CETA 0.1", WATCHED, (1,), nyt),
-        ("nyt-10k: β 2.1, ascent 1, with the brake", WATCHED | {"beta": 2.1, "ascent": 1}, (1,), nyt),
+        (
+            "nyt-10k: β 2.1, ascent 1, with the brake",
+            WATCHED | {"beta": 2.1, "ascent": 1},
+            (1,),
+            nyt,
+        ),
         ("nyt-10k: unsorted batches", WATCHED | {"sort": False}, (1,), nyt),
         ("nyt-10k: relatedness", RELATED, (0, 1), nyt),
         ("nyt-10k: relatedness, β 6, ascent 1.2", RELATED | {"beta": 6, "ascent": 1.2}, (1,), nyt),
@@ -237,7 +242,7 @@ STUDIES = {
     "shift": Study({"plain": NGRAMS}, 3, semeval, shift_scores),
     "denoisers": Study(DENOISERS, 3, measure=of_denoiser),
     "tiny-bert": Study(ON_TINY_BERT, 3, measure=of_denoiser, baseline="BERT-tiny"),
-    "bert-base": Study(ON_BERT_BASE, 1, nyt_sixth, measure=None),
+    "bert-base": Study(ON_BERT_BASE, 1, nyt_eighth, measure=None),
     "recovery": Study({name: FAMILIES[name] for name in ("ReHession", "PCNN")}, 3, semeval, ENDS),
     "clean": Study(FAMILIES, 3, semeval, measure=None),
     "distant": Study(FAMILIES, 3, measure=None),

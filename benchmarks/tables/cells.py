@@ -24,7 +24,10 @@ def runs_of(study: str, system: str) -> pd.DataFrame:
 
 
 def system_cells(study: str, system: str, baseline: str | None = None) -> dict[str, str]:
-    row, runs = (result(study, baseline) if baseline else result(study)).table.loc[system], runs_of(study, system)
+    row, runs = (
+        (result(study, baseline) if baseline else result(study)).table.loc[system],
+        runs_of(study, system),
+    )
     low, high = percent(row.difference_low, "+"), percent(row.difference_high, "+")
     difference = f"{percent(row.difference, '+')} ({low} to {high})"
     cells = {
