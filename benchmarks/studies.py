@@ -15,7 +15,8 @@ from ceta_nb.data.corpus import renumber
 from ceta_nb.workflows.comparisons.runs import Measure
 
 RESULTS = Path(__file__).parent / "results"
-Systems = dict[str, dict[str, Any]]
+Keywords = dict[str, Any]
+Systems = dict[str, Keywords]
 
 
 @cache
@@ -53,7 +54,8 @@ def _stripped(corpus: ceta.Corpus | None) -> ceta.Corpus:
 def stripped_nyt() -> ceta.Dataset:
     """nyt-10k with no entity types, and no negative rows in any split."""
     data = nyt()
-    return ceta.Dataset("nyt-10k, stripped", *map(_stripped, (data.train, data.dev, data.test)))
+    train, dev, test = map(_stripped, (data.train, data.dev, data.test))
+    return ceta.Dataset("nyt-10k, stripped", train, dev, test)
 
 
 @dataclass(frozen=True)
@@ -79,10 +81,12 @@ def on_dev(systems: Systems) -> Study:
     return Study(systems, seeds=2, measure=last_epoch, split="dev")
 
 
-DEFAULT, AVERAGED, BEST = {"method": "ceta"}, {"method": "ce"}, {"preset": "best"}
+DEFAULT: Keywords = {"method": "ceta"}
+AVERAGED: Keywords = {"method": "ce"}
+BEST: Keywords = {"preset": "best"}
 # Most studies were run with the values of release 0.1, which these two name.
-PLAIN = AVERAGED | {"average": 0}
-CETA = DEFAULT | {"average": 0, "contest": "labels", "predictor": "last"}
+PLAIN: Keywords = AVERAGED | {"average": 0}
+CETA: Keywords = DEFAULT | {"average": 0, "contest": "labels", "predictor": "last"}
 TUNED = PLAIN | {"learning_rate": 1.5e-3, "dropout": 0.5, "input_dropout": 0.3}
 STRONG = CETA | {"beta": 8, "ascent": 0.6}  # the word encoders' weights
 AS_PAPER = CETA | {"beta": 2.1, "ascent": 1, "ramp": 0, "brake": 0}
@@ -173,24 +177,22 @@ LADDER = {name: (PLAIN | shared, AS_PAPER | shared) for name, shared in STEPS.it
 
 WATCHED_PLAIN, WATCHED = PLAIN | {"method": WatchedPlain}, CETA | {"method": WatchedCeta}
 RELATED = WATCHED | {"contest": "relatedness"}
+
+
+def tried(keywords: Keywords, *seeds: int, data: Callable[[], ceta.Dataset] = nyt) -> Study:
+    return Study({"tried": keywords}, seeds, data, watched, "dev")
+
+
 TRIES = {
-    name: Study({name: keywords}, seeds, data, watched, "dev")
-    for name, keywords, seeds, data in [
-        ("nyt-10k: plain", WATCHED_PLAIN, (1,), nyt),
-        ("nyt-10k: CETA 0.1", WATCHED, (1,), nyt),
-        (
-            "nyt-10k: β 2.1, ascent 1, with the brake",
-            WATCHED | {"beta": 2.1, "ascent": 1},
-            (1,),
-            nyt,
-        ),
-        ("nyt-10k: unsorted batches", WATCHED | {"sort": False}, (1,), nyt),
-        ("nyt-10k: relatedness", RELATED, (0, 1), nyt),
-        ("nyt-10k: relatedness, β 6, ascent 1.2", RELATED | {"beta": 6, "ascent": 1.2}, (1,), nyt),
-        ("Noisy SemEval: plain", WATCHED_PLAIN, (0, 1), noisy_semeval),
-        ("Noisy SemEval: CETA 0.1", WATCHED, (0,), noisy_semeval),
-        ("Noisy SemEval: relatedness", RELATED, (0, 1), noisy_semeval),
-    ]
+    "nyt-10k: plain": tried(WATCHED_PLAIN, 1),
+    "nyt-10k: CETA 0.1": tried(WATCHED, 1),
+    "nyt-10k: β 2.1, ascent 1, with the brake": tried(WATCHED | {"beta": 2.1, "ascent": 1}, 1),
+    "nyt-10k: unsorted batches": tried(WATCHED | {"sort": False}, 1),
+    "nyt-10k: relatedness": tried(RELATED, 0, 1),
+    "nyt-10k: relatedness, β 6, ascent 1.2": tried(RELATED | {"beta": 6, "ascent": 1.2}, 1),
+    "Noisy SemEval: plain": tried(WATCHED_PLAIN, 0, 1, data=noisy_semeval),
+    "Noisy SemEval: CETA 0.1": tried(WATCHED, 0, data=noisy_semeval),
+    "Noisy SemEval: relatedness": tried(RELATED, 0, 1, data=noisy_semeval),
 }
 
 STUDIES = {
@@ -237,7 +239,7 @@ STUDIES = {
     "dev-alone": Study({"best, on dev alone": BEST}, 1, nyt_dev_alone, measure=None),
     "semeval": Study(PAIR, 3, semeval, last_epoch),
     "noisy-semeval": Study(THREE | {"CETA 0.1": CETA}, 3, noisy_semeval, last_epoch),
-    "stripped": Study(THREE, 2, stripped_nyt, last_epoch),
+    "stripped": Study(THREE, 1, stripped_nyt, last_epoch),
     "noisy-best": Study(LAPTOP_AND_BEST, 1, noisy_semeval, last_epoch, baseline="laptop"),
     "shift": Study({"plain": NGRAMS}, 3, semeval, shift_scores),
     "denoisers": Study(DENOISERS, 3, measure=of_denoiser),

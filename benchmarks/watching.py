@@ -83,7 +83,7 @@ class WatchedCeta(Ceta):
 
 def watched(model: ceta.Model) -> dict[str, float]:
     """For each way to predict, the scores of its best epoch, and its F1 at the last one."""
-    history, found = model.history, {}
+    history, found = model.history, dict[str, float]()
     for column in history.filter(regex="^watched .* f1$"):
         way, best = column.removesuffix(" f1"), history.loc[history[column].idxmax()]
         found |= {f"{way} {name}": best[f"{way} {name}"] for name in ("precision", "recall", "f1")}

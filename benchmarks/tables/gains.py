@@ -1,4 +1,4 @@
-"""Where CETA's gain comes from: its variants on dev, and the steps from the paper's model to ours."""
+"""Where CETA's gain comes from: its variants on dev, and the ladder from the paper's model."""
 
 from benchmarks.studies import LADDER, TRIES, result
 from benchmarks.tables.cells import each_seed, runs_of, system_cells, table
