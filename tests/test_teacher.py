@@ -96,7 +96,8 @@ def test_a_handful_of_positive_examples_teach_their_relations(teach, reader):
     model = teach(rows("Ann"), relations=described, threshold=0.5)
     assert model.labels == ("left", "runs", "NA") and model.settings["method"] == "teacher"
     untaught = ceta.zero_shot(described, pretrained=reader, threshold=0.3)
-    one = teach(rows("Ann", "Bob", "Cy", "Di")[::2], relations=described, teacher_rate=0.02, teacher_batch=1)
+    left = rows("Ann", "Bob", "Cy", "Di")[::2]
+    one = teach(left, relations=described, teacher_rate=0.02, teacher_batch=1)
     before, after = (each.predict_proba(rows("Ann")).loc[0] for each in (untaught, one))
     assert after["left"] / after["runs"] > 2 * before["left"] / before["runs"]
 
