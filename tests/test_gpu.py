@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from support import LABEL_METHODS, VARIANTS, brief_fit, quick_fit, same_weights
+from transformers import BertForSequenceClassification
 
 import ceta_nb as ceta
 from benchmarks.throughput import write_transformer
@@ -110,6 +111,19 @@ def test_every_method_trains_on_the_gpu_and_reads_its_checkpoints(demo, tmp_path
 @pytest.mark.parametrize("discrepancy", DISCREPANCIES)
 def test_every_discrepancy_runs(demo, discrepancy):
     assert quick_fit(demo.train[:500], discrepancy=discrepancy).history.discrepancy[0] > 0
+
+
+def test_a_teacher_is_tuned_on_the_gpu_and_answers_the_same_on_the_cpu(demo, tmp_path, own_answers):
+    folder, labels = str(tmp_path / "reader"), {0: "entailment", 1: "other"}
+    write_transformer(folder, demo.train, {"hidden_size": 24, "num_hidden_layers": 2})
+    BertForSequenceClassification.from_pretrained(folder, id2label=labels).save_pretrained(folder)
+    small = {"members": "ngrams, teacher", "questions": 96, "steps": 60, "threshold": 0.3}
+    given = {"relations": demo.relations, "pretrained": folder}
+    model = ceta.fit(demo.train[:1500], preset="best", progress=False, **small | given)
+    assert model.scorer.second.reader.model.device.type == "cuda"
+    model.save(tmp_path / "model")
+    on_cpu, rows = ceta.load(tmp_path / "model", "cpu"), demo.dev[:100]
+    assert np.allclose(on_cpu.predict_proba(rows), model.predict_proba(rows), atol=1e-3)
 
 
 def test_the_cpu_can_be_chosen_between_gpu_runs(demo):

@@ -46,11 +46,12 @@ def test_every_encoder_reloads_offline_in_a_new_process(demo, tmp_path):
         assert np.allclose(np.load(tmp_path / f"{name}.npy"), expected, atol=1e-6), name
 
 
-def test_models_saved_in_format_1_still_predict_the_same(tmp_path):
-    """The archive holds tiny models of each kind, with their predictions. Never rewrite it."""
-    shutil.unpack_archive(Path(__file__).parent / "saved/models-1.zip", tmp_path)
+@pytest.mark.parametrize(("version", "count"), [(1, 11), (2, 4)])
+def test_models_saved_in_each_format_still_predict_the_same(tmp_path, version, count):
+    """An archive holds tiny models of each kind, with their predictions. Never rewrite one."""
+    shutil.unpack_archive(Path(__file__).parent / f"saved/models-{version}.zip", tmp_path)
     rows, answers = ceta.read(tmp_path / "rows.jsonl"), sorted(tmp_path.glob("*.csv"))
-    assert len(answers) == 11
+    assert len(answers) == count
     for path in answers:
         chances = ceta.load(path.with_suffix("")).predict_proba(rows)
         pd.testing.assert_frame_equal(chances, pd.read_csv(path), atol=1e-4, check_dtype=False)
