@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Checkpoints', 'explain_settings', 'fit']
 
-# %% ../nbs/api/fitting.ipynb #26621258
+# %% ../nbs/api/fitting.ipynb #e22bf012
 import hashlib
 import json
 import sys
@@ -35,6 +35,13 @@ from ceta_nb.methods.recipes import (
     Recipe,
     job_parts,
     resolve,
+    with_context,
+)
+from ceta_nb.methods.several_labels import (
+    held_out_rows,
+    warn_of_several_labels,
+    warn_of_weak_relations,
+    with_thresholds,
 )
 from .methods.teaching.sources import corrected, joined_sources
 from .methods.teaching.teacher import Teacher, can_train_student
@@ -47,7 +54,7 @@ from .system.processes import by_first, join_processes, process_count
 from .training.checkpoints import Checkpoint, claimed, read_checkpoint
 from .training.loop import Interrupted, OnEpoch
 
-# %% ../nbs/api/fitting.ipynb #2349afe6
+# %% ../nbs/api/fitting.ipynb #ccc2e1d0
 def _teachers(recipe: Recipe) -> list[Teacher]:
     return [part.method for part in recipe.parts if isinstance(part.method, Teacher)]
 
@@ -69,7 +76,7 @@ def explain_settings(
 ) -> pd.DataFrame:
     """The `value` that `fit` would give each `setting`, and its `source`, for each `member`."""
     typed = train is None or bool(require_corpus(train, "training corpus").types)
-    recipe = _sized(resolve(preset, method, encoder, settings, typed), train)
+    recipe = _sized(resolve(preset, method, encoder, with_context(settings, train), typed), train)
     rows = [
         (member, name, value, part.sources.get(name, "the default"))
         for member, part in (recipe.members or {"": recipe}).items()
@@ -103,7 +110,7 @@ def _resolve(call: Call, train: Corpus, folder: Path | None) -> Recipe:
         warnings.warn(message, CetaWarning, stacklevel=3)
     return resumed
 
-# %% ../nbs/api/fitting.ipynb #73d02d8b
+# %% ../nbs/api/fitting.ipynb #74f0b243
 def _checked_dev(train: Corpus, dev: Corpus | None, taught: bool) -> Corpus | None:
     """Check both corpora, and give `dev` in the training corpus's terms."""
     if not taught and (train.label_ids == train.label_ids[0]).all():
@@ -140,11 +147,21 @@ def _prepare(recipe: Recipe, train: Corpus, dev: Corpus | None, targets: Any) ->
         raise CetaError(
             "targets must have a row for each training row, and a column for each label."
         )
+    if (several := recipe.training.multi_label) and train.negative is None:
+        if targets is not None or "NA" in train.labels:
+            raise CetaError(
+                "multi_label needs a negative label. Name it with negative= when you read."
+            )
+        train = replace(train, labels=(*train.labels, "NA"), negative="NA")
     dev = _checked_dev(train, dev, taught)
     for teacher in _teachers(recipe):
         teacher.check()
     targets = None if targets is None else np.asarray(targets, dtype=float)
-    return _Data(train, dev, relations, targets, taught or clean is not None)
+    if several and dev is None and (held := held_out_rows(train)).any():
+        train, dev, targets = train[~held], train[held], None if targets is None else targets[~held]
+    if not several and "multi_label" not in recipe.call.keywords:
+        warn_of_several_labels(train)
+    return _Data(train, dev, relations, targets, (taught or clean is not None) and not several)
 
 # %% ../nbs/api/fitting.ipynb #60a65a22
 Checkpoints = Callable[[str, int], Checkpoint | None]  # from a member's name and a stage's number
@@ -163,7 +180,24 @@ def _checkpoints(
     run = json.loads(json.dumps(run, default=repr))
     return lambda member, stage: Checkpoint(folder / f"{member}-{stage}.pt", run, every, asked)
 
-# %% ../nbs/api/fitting.ipynb #b9ec1250
+# %% ../nbs/api/fitting.ipynb #6198509c
+def _corrected(recipe: Recipe, fitted: Fitted, data: _Data, report: bool = False) -> Fitted:
+    """The model with its thresholds, or with any correction that the checked rows give."""
+    if not recipe.training.multi_label:
+        return corrected(fitted, data.train) if data.corrects and not fitted.has_earlier else fitted
+    chosen = None
+    if data.dev is not None:
+        scores = fitted.scorer.log_probabilities(data.dev)
+        scorer = with_thresholds(fitted.scorer, scores, data.dev)
+        fitted, chosen = (
+            replace(fitted, scorer=scorer),
+            scorer.head.chosen(scorer.correction(scores)),
+        )
+    if report:
+        warn_of_weak_relations(data.train, chosen)
+    return fitted
+
+
 def _run(
     recipe: Recipe, data: _Data, seed: int, checkpoints: Checkpoints,
     progress: bool, on_epoch: OnEpoch | None,
@@ -184,7 +218,7 @@ def _run(
             targets=data.targets, relations=data.relations,
         )  # fmt: skip
         if done and part is recipe.parts[-1] and _teachers(recipe):
-            job = replace(job, earlier=corrected(_together(done), data.train))
+            job = replace(job, earlier=_corrected(recipe, _together(done), data))
         try:
             with seeded(own_seed):
                 done[name] = part.method.fit(job)
@@ -197,7 +231,7 @@ def _run(
             return done, True
     return done, False
 
-# %% ../nbs/api/fitting.ipynb #8a73d746
+# %% ../nbs/api/fitting.ipynb #96baaef0
 def _together(members: dict[str, Fitted]) -> Fitted:
     history = pd.concat(
         {name: fitted.history for name, fitted in members.items()}, names=["member"]
@@ -218,8 +252,7 @@ def _together(members: dict[str, Fitted]) -> Fitted:
 def _wrap(recipe: Recipe, done: dict[str, Fitted], data: _Data, seed: int, rows: int) -> Model:
     """The model. `rows` is the length of the corpus as it was given, before any checked rows."""
     fitted, train = _together(done) if recipe.members else next(iter(done.values())), data.train
-    if data.corrects and not fitted.has_earlier:
-        fitted = corrected(fitted, train)
+    fitted = _corrected(recipe, fitted, data, report=True)
     counts = fitted.label_counts
     if counts is None:
         counts = RowSampler(train, recipe.training.one_label, recipe.training.pair_limit).counts
@@ -246,7 +279,7 @@ def _after_interrupt(model: Model, on_interrupt: str) -> Model:
     )
     return model
 
-# %% ../nbs/api/fitting.ipynb #3ccd00f0
+# %% ../nbs/api/fitting.ipynb #2fdc9f69
 def fit(
     train: Corpus,  # labelled rows, however noisy
     dev: Corpus | None = None,  # chooses the best epoch by F1; without it the last is kept
@@ -274,7 +307,7 @@ def fit(
     given = zip(GIVEN, (relations, clean, new_relations or None), strict=True)
     settings |= {name: value for name, value in given if value is not None}
 
-    recipe = _resolve(Call(preset, method, encoder, settings), train, folder)
+    recipe = _resolve(Call(preset, method, encoder, with_context(settings, train)), train, folder)
     data = _prepare(recipe, train, dev, targets)
     checkpoints = _checkpoints(folder, checkpoint_steps, recipe, seed, data)
     with claimed(folder):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'VERSION', 'MANIFEST', 'Model', 'require_model', 'check_model_path', 'load']
 
-# %% ../nbs/api/model.ipynb #b2f33d2b
+# %% ../nbs/api/model.ipynb #e027d113
 import json
 import re
 import warnings
@@ -18,7 +18,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from safetensors import SafetensorError
-from scipy.special import log_softmax
 
 from . import __version__
 from .config.registries import OUTPUTS
@@ -28,10 +27,13 @@ from .data.formats.relations import read_relations
 from .data.labels import in_terms_of, negative_to_score, require_corpus
 from .data.markup import as_text, html_table
 from .data.relations import Relations
+from .data.sampling import CandidateSets
 from .data.types import in_types
 from .errors import CetaError, CetaWarning, explained
 from .evaluation.metrics import Floats, Scores, score
+from .evaluation.thresholds import outcomes
 from .methods.job import Selector
+from .networks.heads import Sigmoid
 from .scorers.base import Scorer, load_scorer, save_scorer
 from .scorers.entailment import NEVER
 from .scorers.lexical import top_features
@@ -42,7 +44,7 @@ from .text.documents import Texts
 from .workflows.adapting import adapt
 from .workflows.extraction import extract_tables
 
-# %% ../nbs/api/model.ipynb #72da3729
+# %% ../nbs/api/model.ipynb #56788753
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """A trained relation classifier. Get one from `ceta.fit` or `ceta.load`."""
@@ -62,6 +64,11 @@ class Model:
     def labels(self) -> tuple[str, ...]:
         """The labels that it can predict."""
         return tuple(self.label_counts)
+
+    @property
+    def multi_label(self) -> bool:
+        """Whether it can give a pair several relations."""
+        return isinstance(self.scorer.head, Sigmoid)
 
     def __repr__(self) -> str:
         keys = [k for k in ("method", "encoder", "preset", "adaptation") if k in self.settings]
@@ -96,19 +103,27 @@ class Model:
             )
         if self.relations is None or not self.relations.types:
             return scores
-        return log_softmax(scores + NEVER * ~self.relations.allows(corpus, self.labels), axis=1)
+        ruled_out = NEVER * ~self.relations.allows(corpus, self.labels)
+        return scorer.head.from_odds(scorer.head.odds(scores) + ruled_out)
 
     def predict_proba(self, corpus: Corpus) -> pd.DataFrame:
         """One row for each input row, and one column of probabilities for each label."""
         return pd.DataFrame(np.exp(self._log_probabilities(corpus)), columns=list(self.labels))
 
     def predict(self, corpus: Corpus) -> pd.DataFrame:
-        """One row for each input row, in order: its `prediction`, and that label's `confidence`."""
+        """One row for each input row, in order: its `prediction`, and that label's `confidence`.
+
+        Under `multi_label` that is the likeliest label, and `relations` lists all that hold.
+        """
         scores = self._log_probabilities(corpus)
         chosen = self.scorer.head.decide(scores)
         confidence = np.exp(scores[np.arange(len(chosen)), chosen])
         names = np.array(self.labels, dtype=object)
-        return pd.DataFrame({"prediction": names[chosen], "confidence": confidence})
+        table = pd.DataFrame({"prediction": names[chosen], "confidence": confidence})
+        if self.multi_label:
+            held = self.scorer.head.chosen(scores) & (names != self.negative)
+            table["relations"] = [names[row].tolist() for row in held]
+        return table
 
     def extract(
         self,
@@ -154,9 +169,9 @@ class Model:
         negative = negative_to_score(given, self.labels, self.negative, negative)
         labels = (*self.labels, *_undescribed(given, self))
         corpus = in_terms_of(given, labels, self.negative or negative, "corpus to score")
-        predicted = self.scorer.head.decide(self._log_probabilities(corpus))
-        scores = score(corpus.label_ids, predicted, labels, negative, corpus.sentence_ids)
-        return replace(scores, synthetic=corpus.synthetic)
+        gold, predicted, passages = _answers(self, corpus)
+        scores = score(gold, predicted, labels, negative, passages)
+        return replace(scores, rows=len(corpus), synthetic=corpus.synthetic)
 
     def adapt(self, corpus: Corpus, how: str = "learned") -> "Model":
         """A new model, corrected for the label frequencies of `corpus`, a sample with clean labels.
@@ -190,7 +205,7 @@ class Model:
         if not process_index():
             _save(self, path)
 
-# %% ../nbs/api/model.ipynb #ab295eaa
+# %% ../nbs/api/model.ipynb #5bcbaaf8
 def require_model(model: object) -> Model:
     """`model`, if it is one."""
     if not isinstance(model, Model):
@@ -198,6 +213,17 @@ def require_model(model: object) -> Model:
             f"The model must be a Model, from ceta.fit or ceta.load, not {type(model).__name__}."
         )
     return model
+
+
+def _answers(model: Model, corpus: Corpus) -> tuple[Ints, Ints, Ints]:
+    """The true label, the predicted one and the passage of each answer to be scored."""
+    scores, head = model._log_probabilities(corpus), model.scorer.head
+    if not model.multi_label:
+        return corpus.label_ids, head.decide(scores), corpus.sentence_ids
+    sets, unknown = CandidateSets(corpus), len(corpus.labels) - len(model.labels)
+    chosen = np.pad(head.chosen(scores[sets.rows]), ((0, 0), (0, unknown)))
+    pairs, gold, predicted = outcomes(sets.table[sets.rows], chosen, corpus.negative_id)
+    return gold, predicted, corpus.sentence_ids[sets.rows[pairs]]
 
 
 def _undescribed(corpus: Corpus, model: Model) -> list[str]:
@@ -227,7 +253,7 @@ def _warn_of_types(corpus: Corpus, known: tuple[str, ...]) -> None:
         )
         warnings.warn(message, CetaWarning, stacklevel=5)
 
-# %% ../nbs/api/model.ipynb #54fa9dc1
+# %% ../nbs/api/model.ipynb #417aef31
 FORMAT, VERSION, MANIFEST = "ceta_nb.model", 2, "model.json"
 _FIRST_FILES = re.compile(r"scorer/(.+/)?((scorer|encoder|tokenizer)\.json|weights\.safetensors)")
 
@@ -270,6 +296,8 @@ def check_model_path(path: str | Path) -> None:
 def _save(model: Model, path: str | Path) -> None:
     check_model_path(path)
     manifest = {"format": FORMAT, "version": 1, "written_by": __version__}
+    if model.multi_label or model.settings.get("context") == "document":
+        manifest["version"] = 2
     if model.relations is not None:
         manifest |= {"version": 2, "relations": model.relations.to_frame().to_dict("list")}
     manifest |= {

@@ -8,6 +8,7 @@ from support import corpus_of, quick_fit
 
 import ceta_nb as ceta
 from ceta_nb.cli.app import main
+from ceta_nb.scorers.base import Scorer
 from ceta_nb.system.files import bundled
 from ceta_nb.workflows import audit
 
@@ -25,9 +26,10 @@ def rows_of(*rows, negative="auto"):
 
 
 @dataclass
-class Verbs:
+class Verbs(Scorer):
     """A scorer that gives 0.9 to the label that is the row's verb, or else to the first label."""
 
+    features = write = read = None
     labels: tuple
 
     def log_probabilities(self, corpus):
@@ -168,7 +170,7 @@ def test_a_real_audit_needs_no_types_or_negative_label_and_repeats():
         (ROWS, {"folds": 1}, "folds must be"),
         (ROWS, {"seed": -1}, "seed must be"),
         (ROWS, {"threshold": 50}, "threshold must be"),
-        (ROWS, {"model": "model/"}, "Use ceta.load"),
+        (ROWS, {"model": "model/"}, "ceta.load"),
         (ROWS, {"model": JUDGE, "epochs": 2}, "epochs has no use"),
     ],
 )

@@ -117,8 +117,8 @@ def test_predictions_keep_the_order_of_the_rows(demo, demo_model):
 
 
 def test_unlabelled_rows_are_predicted_and_unknown_types_reported(demo_model):
-    corpus = corpus_of((ROW[0], (0, 4, "PER"), (10, 18, "location"), None))
-    with pytest.warns(ceta.CetaWarning, match="reads PER as untyped"):
+    corpus = corpus_of((ROW[0], (0, 4, "HERO"), (10, 18, "location"), None))
+    with pytest.warns(ceta.CetaWarning, match="reads HERO as untyped"):
         assert len(demo_model.predict(corpus)) == 1
     with pytest.raises(ceta.CetaError, match=r"rows.csv, line 1: no label"):
         demo_model.evaluate(corpus)

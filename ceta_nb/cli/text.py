@@ -55,7 +55,7 @@ def _named(columns: list[str] | None) -> dict[str, str] | None:
         raise CetaError("Give each --column as ours=yours, such as --column head=company.")
     return dict(pair.split("=", 1) for pair in columns) if columns else None
 
-# %% ../../nbs/api/cli/text.ipynb #810525ad
+# %% ../../nbs/api/cli/text.ipynb #885676ad
 def label(
     documents: Documents,
     kb: Annotated[Path, Argument(help="A table of facts, or an N-Triples or Turtle file.")],
@@ -63,14 +63,24 @@ def label(
     aliases: Aliases = None,
     ignore_case: IgnoreCase = False,
     negative_ratio: Annotated[
-        float, Option(help="The most NA rows for each row with a relation; inf keeps all.")
-    ] = 5.0,
+        float | None,
+        Option(
+            help="The most NA rows for each row with a relation. Default: 5; for documents, inf."
+        ),
+    ] = None,
     seed: int = 0,
     columns: FactColumns = None,
     relation: Annotated[
         str | None, Option(help="The relation of every fact, if the table names none.")
     ] = None,
     language: Language = "en",
+    context: Annotated[
+        str, Option(help="Pair entities in a sentence, or in a document.")
+    ] = "sentence",
+    tagger: Annotated[
+        str | None,
+        Option(help="For documents, a tagger of further entities, or none. Default: ours."),
+    ] = None,
 ) -> None:
     """Label raw text from a table of facts, and write a training file."""
     from ceta_nb.workflows.inspection import label_counts
@@ -87,10 +97,13 @@ def label(
         relation=relation,
         language=language,
         report=True,
+        context=context,
+        tagger=False if tagger and tagger.lower() == "none" else tagger,
     )
     corpus.save(output)
     print(label_counts(corpus).map("{:,}".format).to_string())
-    print(f"Wrote {len(corpus):,} rows, from {len(corpus.texts):,} sentences, to {output}")
+    unit = "passages" if "context" in corpus.extra else "sentences"
+    print(f"Wrote {len(corpus):,} rows, from {len(corpus.texts):,} {unit}, to {output}")
 
 # %% ../../nbs/api/cli/text.ipynb #4ce4f26f
 def inspect(

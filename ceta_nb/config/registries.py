@@ -55,7 +55,7 @@ class Registry(MutableMapping[str, Any]):
         near = [n for n, e in self.entries.items() if not isinstance(e, str) or package in e]
         return next((name for name in near if self[name] is kind), None)
 
-# %% ../../nbs/api/config/registries.ipynb #7375aee0
+# %% ../../nbs/api/config/registries.ipynb #ddfe5cfa
 METHODS = Registry("methods", "methods.", {
     "ce": "plain:Plain", "ceta": "ceta:Ceta", "partial-label": "losses.partial_label:PartialLabel",
     "att": "bags.att:Att", "ra-bag-att": "bags.ra_bag_att:RaBagAtt",
@@ -72,6 +72,7 @@ ENCODERS = Registry("encoders", "networks.encoders.", {
     "bert": "transformer:Transformer", "bert-bilstm": "bert_bilstm:BertBiLstm",
     "ngrams": "ngrams:Ngrams", "bilstm2": "stacked:BiLstm2", "bigru": "stacked:BiGru",
     "pa-lstm": "pa_lstm:PaLstm", "features": "features:Features",
+    "document": "document:Document",
 })  # fmt: skip
 SCORERS = Registry("scorers", "scorers.", {
     "network": "network:Network", "ensemble": "ensemble:Ensemble", "adapted": "adapted:Adapted",

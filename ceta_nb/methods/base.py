@@ -28,7 +28,7 @@ from ..networks.heads import SOFTMAX, Classifiers, Head
 from ..scorers.network import Network
 from ..training.objective import Record
 
-# %% ../../nbs/api/methods/base.ipynb #5a329477
+# %% ../../nbs/api/methods/base.ipynb #0ca04758
 @dataclass(frozen=True, kw_only=True)
 class Method(Settings, ABC):
     """A way of learning from noisy labels."""
@@ -43,6 +43,10 @@ class Method(Settings, ABC):
     def why_not_with(self, encoder: type[Encoder], settings: EncoderSettings) -> str | None:
         """The reason that it cannot train this encoder, if there is one."""
         return None
+
+    def takes_several_labels(self) -> bool:
+        """Whether it can train with `multi_label`."""
+        return False
 
     def why_not_split(self) -> str | None:
         """The reason that its batches cannot be cut into parts, if there is one."""
@@ -85,12 +89,15 @@ class Extra(nn.Module):
         """The method's result, with anything that this has to add."""
         return fitted
 
-# %% ../../nbs/api/methods/base.ipynb #d844338e
+# %% ../../nbs/api/methods/base.ipynb #1fa3d23f
 @dataclass(frozen=True, kw_only=True)
 class LossMethod(Method, ReleasedHooks):
     """A method that trains one network on every row, with a loss of its own."""
 
     takes_targets: ClassVar[bool] = False  # whether its loss heeds soft targets and weights
+
+    def takes_several_labels(self) -> bool:
+        return self.takes_targets and not getattr(self, "partial", None)
 
     def shape(self) -> tuple[int, int]:
         """How many classifiers it needs, and how many optimiser steps it takes on a batch."""
@@ -127,7 +134,7 @@ def view_divergence(logits: Tensor) -> Tensor:
     mean = views.logsumexp(1, keepdim=True).log_softmax(-1)
     return (views.exp() * (views - mean)).sum(-1).mean()
 
-# %% ../../nbs/api/methods/base.ipynb #0a7672f2
+# %% ../../nbs/api/methods/base.ipynb #7e432cfa
 class RowObjective(NetworkObjective):
     """Trains a new network on the job's rows with a method's loss."""
 
@@ -173,7 +180,10 @@ class RowObjective(NetworkObjective):
 
     def review(self, logged: Record, done: float) -> dict[str, float]:
         labelled = len(self.sampler.relations) / len(self.sampler.rows)
-        if done >= 0.5 and logged["relation_share"] < COLLAPSE * labelled and not self.warned:
+        is_low = (
+            logged["relation_share"] < COLLAPSE * labelled and not self.job.training.multi_label
+        )
+        if done >= 0.5 and is_low and not self.warned:
             self.warned = True
             message = (
                 f"Relations are collapsing into {self.job.train.negative!r}: {labelled:.1%} of the "

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['decisions_about', 'dev_scores', 'TrainingRows', 'NetworkObjective']
 
-# %% ../../nbs/api/methods/rows.ipynb #75bf0316
+# %% ../../nbs/api/methods/rows.ipynb #1bfa3043
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -16,17 +16,18 @@ import torch
 from torch import Tensor, nn
 
 from ..data.corpus import Corpus, Ints
-from ..data.sampling import RowSampler, commonest_label_rows
+from ..data.sampling import CandidateSets, RowSampler, commonest_label_rows
 from ..errors import CetaError
 from ..evaluation.metrics import Floats, precision_recall_f1, tally
+from ..evaluation.thresholds import best_cut, outcomes
 from .job import Fitted, Job, ScorerObjective
 from ..networks.encoders.batches import Batch
-from ..networks.heads import SOFTMAX, Head
+from ..networks.heads import SOFTMAX, Head, Sigmoid
 from ..scorers.network import Network
 from ..system.hardware import choose_device
 from ..training.objective import Record
 
-# %% ../../nbs/api/methods/rows.ipynb #c56762e3
+# %% ../../nbs/api/methods/rows.ipynb #f4393ce8
 def decisions_about(corpus: Corpus, labels: Ints, kept: Ints) -> pd.DataFrame:
     """The rows of `corpus` that are not `kept`, or whose label differs from these `labels`."""
     is_kept = np.isin(np.arange(len(corpus)), kept)
@@ -40,17 +41,28 @@ def decisions_about(corpus: Corpus, labels: Ints, kept: Ints) -> pd.DataFrame:
     })  # fmt: skip
 
 
+def _at_best_cut(scores: Floats, dev: Corpus, head: Sigmoid) -> list[Ints]:
+    """The true and the predicted labels, under the one threshold that suits this epoch best."""
+    sets, is_relation = CandidateSets(dev), np.arange(len(dev.labels)) != head.negative
+    odds, listed = head.odds(scores[sets.rows]), sets.table[sets.rows]
+    cut, _ = best_cut(odds[:, is_relation], listed[:, is_relation])
+    return [*outcomes(listed, odds > cut, head.negative)[1:]]
+
+
 def dev_scores(
     scores: Floats, dev: Corpus, with_loss: bool = False, head: Head = SOFTMAX
 ) -> dict[str, float]:
     """The history's columns for these log-probabilities of the dev rows."""
-    values = precision_recall_f1(tally(dev.label_ids, head.decide(scores), dev.negative_id).sum(0))
+    gold, found = dev.label_ids, head.decide(scores)
+    if isinstance(head, Sigmoid):
+        gold, found = _at_best_cut(scores, dev, head)
+    values = precision_recall_f1(tally(gold, found, dev.negative_id).sum(0))
     named = dict(zip(["dev_precision", "dev_recall", "dev_f1"], values.tolist(), strict=True))
     if with_loss:
         named["dev_loss"] = -float(scores[np.arange(len(dev)), dev.label_ids].mean())
     return named
 
-# %% ../../nbs/api/methods/rows.ipynb #f3e4c535
+# %% ../../nbs/api/methods/rows.ipynb #e1beed27
 class TrainingRows(ScorerObjective):
     """A new network, and the job's rows with their targets and weights."""
 
@@ -72,6 +84,11 @@ class TrainingRows(ScorerObjective):
         self.eligible = commonest_label_rows(job.train) if job.training.one_label else every
         self.use(job.train.label_ids, self.eligible)
         floats = partial(torch.tensor, dtype=torch.float32, device=self.device)
+        if job.training.multi_label:  # each pair trains once, with all its labels
+            self.network.head = Sigmoid(self.negative, job.training.coverage)
+            sets = CandidateSets(job.train)
+            self.use(job.train.label_ids, sets.rows)
+            self.examples.targets, self.counts = floats(sets.table), sets.table[sets.rows].sum(0)
         if job.targets is not None:
             self.examples.targets = floats(job.targets)
         if job.weights is not None:
@@ -90,7 +107,7 @@ class TrainingRows(ScorerObjective):
         if self.job.training.fixed_bias:
             self.network.classifiers.fix_bias(torch.tensor(counts))
 
-# %% ../../nbs/api/methods/rows.ipynb #93d5994a
+# %% ../../nbs/api/methods/rows.ipynb #1617861e
 class NetworkObjective(TrainingRows):
     """Draws batches of the rows, and scores the network on dev. A subclass writes `forward`."""
 
@@ -128,5 +145,6 @@ class NetworkObjective(TrainingRows):
     def fitted(self, history: pd.DataFrame) -> Fitted:
         corpus = self.job.train
         taught = np.bincount(corpus.label_ids[self.eligible], minlength=len(corpus.labels)) > 0
-        decisions = decisions_about(corpus, self.label_ids, self.sampler.rows)
+        kept = np.arange(len(corpus)) if self.job.training.multi_label else self.sampler.rows
+        decisions = decisions_about(corpus, self.label_ids, kept)
         return Fitted(self.network.eval(), history, decisions, np.maximum(self.counts, taught))

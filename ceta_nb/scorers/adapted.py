@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['Correction', 'Adapted']
 
-# %% ../../nbs/api/scorers/adapted.ipynb #30fd90d4
+# %% ../../nbs/api/scorers/adapted.ipynb #ad76e926
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,11 +18,18 @@ from ..evaluation.metrics import Floats
 from ..evaluation.shift.learned import Learned
 from ..evaluation.shift.priors import Offsets
 from ..evaluation.shift.thresholds import Threshold
+from ..evaluation.thresholds import Cuts
+from ..networks.heads import Head
 from .base import Load, Scorer, save_scorer
 
-# %% ../../nbs/api/scorers/adapted.ipynb #55feb17c
-Correction = Offsets | Threshold | Learned
-_NAMES: dict[type, str] = {Offsets: "offsets", Threshold: "threshold", Learned: "learned"}
+# %% ../../nbs/api/scorers/adapted.ipynb #eb5348d7
+Correction = Offsets | Threshold | Learned | Cuts
+_NAMES: dict[type, str] = {
+    Offsets: "offsets",
+    Threshold: "threshold",
+    Learned: "learned",
+    Cuts: "cuts",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +39,10 @@ class Adapted(Scorer):
     kind = "adapted"
     inner: Scorer
     correction: Correction
+
+    @cached_property
+    def head(self) -> Head:  # type: ignore[override]
+        return self.inner.head
 
     def log_probabilities(self, corpus: Corpus) -> Floats:
         return self.correction(self.inner.log_probabilities(corpus))

@@ -5,22 +5,23 @@
 # %% auto #0
 __all__ = ['NO', 'Consensus']
 
-# %% ../../nbs/api/scorers/consensus.ipynb #117f121d
+# %% ../../nbs/api/scorers/consensus.ipynb #0c34ec92
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import torch
-from scipy.special import log_softmax
 
 from ..data.corpus import Corpus, Ints
 from ..data.relations import Mask
 from ..evaluation.metrics import Floats
+from ..networks.heads import Head
 from .base import Load, Scorer, save_scorer
 from .entailment import NEVER, Entailment
 
-# %% ../../nbs/api/scorers/consensus.ipynb #7dcc931b
+# %% ../../nbs/api/scorers/consensus.ipynb #93d9df1d
 NO = -8.0  # the evidence that an unasked question is taken to have
 
 
@@ -36,9 +37,13 @@ class Consensus(Scorer):
     most: int  # and if it is among this many likeliest of its row
     knows_negative: bool = True  # if the first never saw that label, s is its log-probability
 
+    @cached_property
+    def head(self) -> Head:  # type: ignore[override]
+        return self.first.head
+
     def proposals(self, scores: Floats, corpus: Corpus) -> tuple[Floats, Mask]:
         """From the first scorer's log-probabilities: w s, and which relations to ask about."""
-        negative = self.second.negative
+        negative, scores = self.second.negative, self.head.odds(scores)
         against = scores[:, [negative]] if negative >= 0 and self.knows_negative else 0
         allowed = self.second.relations.allows(corpus, self.second.labels)
         own = np.where(allowed, np.array(self.weights) * (scores - against).clip(NEVER), NEVER)
@@ -53,11 +58,11 @@ class Consensus(Scorer):
         return np.where(np.arange(own.shape[1]) == self.second.negative, 0, mixed)
 
     def log_probabilities(self, corpus: Corpus) -> Floats:
-        return log_softmax(self.mixed(self.first.log_probabilities(corpus), corpus), axis=1)
+        return self.head.from_odds(self.mixed(self.first.log_probabilities(corpus), corpus))
 
     def judge(self, corpus: Corpus, labels: Ints) -> Floats:
         given = labels[:, None] == np.arange(len(self.weights))
-        return log_softmax(self.mixed(self.first.judge(corpus, labels), corpus, given), axis=1)
+        return self.head.from_odds(self.mixed(self.first.judge(corpus, labels), corpus, given))
 
     def features(self, corpus: Corpus) -> Floats:
         return self.first.features(corpus)

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['Ensemble']
 
-# %% ../../nbs/api/scorers/ensemble.ipynb #0549c7d5
+# %% ../../nbs/api/scorers/ensemble.ipynb #e8a318c9
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,15 +16,20 @@ import torch
 
 from ..data.corpus import Corpus
 from ..evaluation.metrics import Floats
+from ..networks.heads import Head
 from .base import Load, Scorer, save_scorer
 
-# %% ../../nbs/api/scorers/ensemble.ipynb #060d3c9a
+# %% ../../nbs/api/scorers/ensemble.ipynb #8a92b2f3
 @dataclass(frozen=True, eq=False)
 class Ensemble(Scorer):
     """The mean of its members' probabilities. Its features are theirs, side by side."""
 
     kind = "ensemble"
     members: dict[str, Scorer]
+
+    @cached_property
+    def head(self) -> Head:  # type: ignore[override]
+        return next(iter(self.members.values())).head
 
     def log_probabilities(self, corpus: Corpus) -> Floats:
         scores = np.stack([member.log_probabilities(corpus) for member in self.members.values()])

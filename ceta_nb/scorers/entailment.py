@@ -5,21 +5,23 @@
 # %% auto #0
 __all__ = ['NEVER', 'questions_about', 'Entailment']
 
-# %% ../../nbs/api/scorers/entailment.ipynb #aa29ccce
+# %% ../../nbs/api/scorers/entailment.ipynb #299b3b4b
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import torch
-from scipy.special import log_softmax, logit
+from scipy.special import logit
 
 from ..data.corpus import Corpus, Ints
 from ..data.formats.relations import read_relations
 from ..data.relations import Mask, Relations
 from ..evaluation.metrics import Floats
 from ..networks.entailment import Question, Reader, load_reader, save_reader
+from ..networks.heads import SOFTMAX, Head, Sigmoid
 from .answers import ask
 from .base import Load, Scorer
 from ..text.premises import as_prose, premise
@@ -44,7 +46,7 @@ def questions_about(
         for row, index, pair in zip(rows.tolist(), descriptions, names, strict=True)
     ]
 
-# %% ../../nbs/api/scorers/entailment.ipynb #0746f31c
+# %% ../../nbs/api/scorers/entailment.ipynb #9162c824
 @dataclass(frozen=True, eq=False)
 class Entailment(Scorer):
     """An entailment model that reads the descriptions of the labels."""
@@ -56,6 +58,11 @@ class Entailment(Scorer):
     negative: int  # the negative label's index, or -1
     threshold: float
     window: int
+    multi_label: bool = False
+
+    @cached_property
+    def head(self) -> Head:  # type: ignore[override]
+        return Sigmoid(self.negative) if self.multi_label else SOFTMAX
 
     def owners(self) -> Ints:
         """The label of each description."""
@@ -79,7 +86,7 @@ class Entailment(Scorer):
         return np.where(np.arange(len(self.labels)) == self.negative, 0, found)
 
     def log_probabilities(self, corpus: Corpus) -> Floats:
-        return log_softmax(self.evidence(corpus), axis=1)
+        return self.head.from_odds(self.evidence(corpus))
 
     def features(self, corpus: Corpus) -> Floats:
         return self.evidence(corpus).clip(min=-10)
@@ -87,12 +94,18 @@ class Entailment(Scorer):
     def write(self, folder: Path) -> dict[str, Any]:
         save_reader(self.reader, folder)
         plain = {
-            name: getattr(self, name) for name in ("labels", "negative", "threshold", "window")
+            name: getattr(self, name)
+            for name in ("labels", "negative", "threshold", "window", "multi_label")
         }
         return plain | {"relations": self.relations.to_frame().to_dict("list")}
 
     @classmethod
     def read(cls, folder: Path, state: dict[str, Any], device: torch.device, load: Load) -> Self:
         reader, relations = load_reader(folder).to(device), pd.DataFrame(state["relations"])
-        rest = state["negative"], state["threshold"], state["window"]
+        rest = (
+            state["negative"],
+            state["threshold"],
+            state["window"],
+            state.get("multi_label", False),
+        )
         return cls(reader, read_relations(relations), tuple(state["labels"]), *rest)

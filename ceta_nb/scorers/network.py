@@ -5,7 +5,7 @@ r"""An encoder $g$, and one or more classifiers $f', f'', \dots$ that read its f
 # %% auto #0
 __all__ = ['read_rows', 'Network', 'Committee', 'check_finite']
 
-# %% ../../nbs/api/scorers/network.ipynb #d8f0312a
+# %% ../../nbs/api/scorers/network.ipynb #db8e79f0
 import math
 import warnings
 from collections.abc import Callable
@@ -25,7 +25,7 @@ from ..errors import CetaError, CetaWarning, unknown
 from ..evaluation.metrics import Floats
 from ..networks.encoders.base import Encoder
 from ..networks.encoders.batches import Batch, Examples
-from ..networks.heads import Classifiers
+from ..networks.heads import Classifiers, Sigmoid
 from .base import Load, Scorer
 from ..system.hardware import full_precision
 from ..system.processes import gathered, process_count, process_index
@@ -75,7 +75,7 @@ def _restore_encoder(folder: Path, state: dict[str, Any]) -> Encoder:
         kind.Settings(**state["settings"]), tokenizer, tuple(state["types"]), folder
     )
 
-# %% ../../nbs/api/scorers/network.ipynb #20917fe6
+# %% ../../nbs/api/scorers/network.ipynb #6e278805
 class Network(nn.Module, Scorer):
     """An encoder with its classifiers."""
 
@@ -124,15 +124,22 @@ class Network(nn.Module, Scorer):
         return self.read_rows(examples, self.encoder).mean(0).numpy()
 
     def write(self, folder: Path) -> dict[str, Any]:
-        return _write_parts(self, self.encoder, folder) | {
-            "labels": self.classifiers.sizes[-1],
-            "classifiers": self.classifiers.count,
-        }
+        several = {"sigmoid": asdict(self.head)} if isinstance(self.head, Sigmoid) else {}
+        return (
+            _write_parts(self, self.encoder, folder)
+            | several
+            | {
+                "labels": self.classifiers.sizes[-1],
+                "classifiers": self.classifiers.count,
+            }
+        )
 
     @classmethod
     def read(cls, folder: Path, state: dict[str, Any], device: torch.device, load: Load) -> Self:
         network = cls(_restore_encoder(folder, state), state["labels"], state["classifiers"])
         network.load_state_dict(load_file(folder / "weights.safetensors"))
+        if "sigmoid" in state:
+            network.head = Sigmoid(**state["sigmoid"])
         return network.to(device).eval()
 
 # %% ../../nbs/api/scorers/network.ipynb #b4125d3a

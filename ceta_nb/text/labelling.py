@@ -5,14 +5,15 @@
 # %% auto #0
 __all__ = ['FEW_SHARE', 'ENOUGH_FACTS', 'NEGATIVE', 'Coverage', 'label_distantly']
 
-# %% ../../nbs/api/text/labelling.ipynb #95eebe37
+# %% ../../nbs/api/text/labelling.ipynb #1768cd7e
 import math
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice, permutations
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -21,11 +22,15 @@ from ..config.settings import Seed, checked
 from ..data.corpus import Corpus, CorpusBuilder
 from ..errors import CetaError, CetaWarning
 from .documents import Sentence, Texts, check_pairs, find_documents, sentences_of
+from .entities import Wants, choose_finders
 from .facts import Knowledge, load_knowledge
+from .mentions import DEFAULT_TAGGER, TypeMatcher
 from .names import Gazetteer
+from .passages import entity_pairs, passages_of
 from .terms import is_identifier
+from .values import value_types
 
-# %% ../../nbs/api/text/labelling.ipynb #41b12698
+# %% ../../nbs/api/text/labelling.ipynb #e3197db5
 FEW_SHARE, ENOUGH_FACTS = 0.2, 1000
 
 
@@ -34,9 +39,16 @@ class Coverage:
     """What the text has shown of a knowledge base so far."""
 
     knowledge: Knowledge
-    sentences: int = 0
+    unit: str = "sentence"  # in which names are paired
+    sentences: int = 0  # or passages
     names: set[str] = field(default_factory=set)
     pairs: set[tuple[str, str]] = field(default_factory=set)  # of those that have a fact
+
+    def relations(self, heads: Sequence[str], tails: Sequence[str]) -> list[str]:
+        """The relations from any of these entities to any of those, which now count as found."""
+        related = [(h, t) for h in heads for t in tails if (h, t) in self.knowledge.facts]
+        self.pairs.update(related)
+        return sorted({r for pair in related for r in self.knowledge.facts[pair]})
 
     def facts(self) -> tuple[int, int]:
         """How many facts were found, and how many there are."""
@@ -52,7 +64,7 @@ class Coverage:
         found, total = self.facts()
         return (
             f"Found {found:,} of the {total:,} facts and {len(self.names):,} of the "
-            f"{len(self.knowledge.types):,} names in {self.sentences:,} sentences."
+            f"{len(self.knowledge.types):,} names in {self.sentences:,} {self.unit}s."
         )
 
     def advice(self) -> str:
@@ -60,7 +72,7 @@ class Coverage:
         unseen = list(islice((name for name in self.knowledge.types if name not in self.names), 3))
         if not unseen:
             return (
-                "Every name occurs, but a fact counts only if both of its names share a sentence."
+                f"Every name occurs, but a fact counts only if its two names share a {self.unit}."
             )
         listed = f"Names that never occur include {', '.join(f'{name!r:.50}' for name in unseen)}."
         if all(map(is_identifier, unseen)):
@@ -70,13 +82,13 @@ class Coverage:
             "ignore_case=True (--ignore-case) or, for RDF, language= (--language)."
         )
 
-# %% ../../nbs/api/text/labelling.ipynb #a9cac7f6
+# %% ../../nbs/api/text/labelling.ipynb #ceb97d22
 NEGATIVE = "NA"
 
 
 def _align(sentences: Iterator[Sentence], gazetteer: Gazetteer, found: Coverage) -> Corpus:
     """A row for every relation of every pair, and a negative row for every other pair."""
-    builder, facts = CorpusBuilder(), found.knowledge.facts
+    builder = CorpusBuilder()
     for sentence in sentences:
         found.sentences += 1
         links, line = gazetteer.link(sentence.text), sentence.line
@@ -88,15 +100,17 @@ def _align(sentences: Iterator[Sentence], gazetteer: Gazetteer, found: Coverage)
         mentions = [(builder.mention(sentence.text, span, line), named) for span, named in links]
         for (head, heads), (tail, tails) in permutations(mentions, 2):
             if heads != tails:
-                related = [(h, t) for h in heads for t in tails if (h, t) in facts]
-                found.pairs.update(related)
-                for label in sorted({r for pair in related for r in facts[pair]}) or [NEGATIVE]:
+                for label in found.relations(heads, tails) or [NEGATIVE]:
                     builder.row(head, tail, label, line)
+    return _built(builder, found)
+
+
+def _built(builder: CorpusBuilder, found: Coverage) -> Corpus:
     if not found.sentences:
         raise CetaError("The documents hold no text.")
     if not len(builder):
         raise CetaError(
-            f"None of the {found.sentences:,} sentences mentions two entities of the knowledge "
+            f"None of the {found.sentences:,} {found.unit}s mentions two entities of the knowledge "
             f"base. {found.advice()}"
         )
     return builder.build(NEGATIVE)
@@ -110,11 +124,31 @@ def _sample_negatives(corpus: Corpus, ratio: float, seed: int) -> Corpus:
     keep[np.random.RandomState(seed).permutation(unrelated)[:wanted]] = True
     return corpus[keep]
 
-# %% ../../nbs/api/text/labelling.ipynb #ac72256a
+# %% ../../nbs/api/text/labelling.ipynb #ae1df42a
+def _align_passages(
+    sentences: Iterator[Sentence], gazetteer: Gazetteer, found: Coverage, tagger: Any
+) -> Corpus:
+    """The same, for each pair of entities in a passage. `tagger` is False for none."""
+    builder, kinds = CorpusBuilder(), sorted(set(filter(None, found.knowledge.types.values())))
+    tagger = None if tagger is False else DEFAULT_TAGGER if tagger is None else tagger
+    values = bool(value_types(kinds)) or not kinds
+    find = choose_finders(Wants(kinds, None, {}), gazetteer, tagger, values=values)
+    for passage in passages_of(sentences, find):
+        found.sentences += 1
+        named = {name: gazetteer.named(name) for _, each in passage for name in each.values()}
+        found.names.update(*named.values())
+        for head, tail in entity_pairs(passage, builder):
+            line = min(head.sentence.line, tail.sentence.line)
+            for label in found.relations(named[head.name], named[tail.name]) or [NEGATIVE]:
+                builder.row(head.number, tail.number, label, line)
+    return TypeMatcher(kinds, {}, keep=True)(_built(builder, found))
+
+# %% ../../nbs/api/text/labelling.ipynb #05ba27f2
 def label_distantly(
     texts: Texts, kb: Any, *, aliases: Any = None, ignore_case: bool = False,
-    negative_ratio: float = 5.0, seed: int = 0, columns: Mapping[str, str | int] | None = None,
-    relation: str | None = None, language: str = "en", report: bool = False,
+    negative_ratio: float | None = None, seed: int = 0,
+    columns: Mapping[str, str | int] | None = None, relation: str | None = None,
+    language: str = "en", report: bool = False, context: str = "sentence", tagger: Any = None,
 ) -> Corpus:  # fmt: skip
     """Label each pair of entities in `texts` with the relations that `kb` holds between them.
 
@@ -122,19 +156,28 @@ def label_distantly(
     kb: what `read_facts` takes, as do `columns`, `relation` and `language`.
     aliases: other names, as a dict from entity to names or a table with `entity` and `alias`.
     negative_ratio: the most rows labelled "NA" for each row with a relation; `math.inf` keeps all.
+        By default it is 5 for sentences, and documents keep all.
     report: print how many of the facts and names were found in the text.
+    context: "sentence" pairs the mentions of a sentence, and "document" the entities of a passage.
+    tagger: for documents, what finds further entities, as in `Model.extract`; False for nothing.
     """
+    whole = checked("context", context, Literal["sentence", "document"]) == "document"
+    if not whole and tagger is not None:
+        raise CetaError('A tagger is used only with context="document" (--context document).')
+    negative_ratio = (math.inf if whole else 5.0) if negative_ratio is None else negative_ratio
     if not (isinstance(negative_ratio, Real) and negative_ratio >= 0):
         raise CetaError(f"The negative ratio must be 0 or more, not {negative_ratio!r}.")
     seed = checked("The seed", seed, Seed)
     documents = find_documents(texts)  # first, since a large knowledge base takes a while
     knowledge = load_knowledge(kb, columns, relation, language)
-    gazetteer, found = knowledge.gazetteer(aliases, ignore_case), Coverage(knowledge)
-    corpus = _align(sentences_of(documents, gazetteer), gazetteer, found)
+    gazetteer = knowledge.gazetteer(aliases, ignore_case)
+    found = Coverage(knowledge, "passage" if whole else "sentence")
+    align = partial(_align_passages, tagger=tagger) if whole else _align
+    corpus = align(sentences_of(documents, gazetteer), gazetteer, found)
     if len(corpus.labels) == 1:
         raise CetaError(
             f"The knowledge base relates none of the {len(corpus):,} pairs of entities that share "
-            f"a sentence, so there is nothing to learn from. {found.advice()}"
+            f"a {found.unit}, so there is nothing to learn from. {found.advice()}"
         )
     if report:
         print(found)
@@ -144,7 +187,9 @@ def label_distantly(
         {r for known in knowledge.facts.values() for r in known} - set(corpus.labels)
     ):
         listed = ", ".join(unmet[:10]) + f" and {len(unmet) - 10:,} more" * (len(unmet) > 10)
-        warnings.warn(f"No sentence matches a fact of: {listed}.", CetaWarning, stacklevel=2)
+        warnings.warn(f"No {found.unit} matches a fact of: {listed}.", CetaWarning, stacklevel=2)
     corpus = _sample_negatives(corpus, negative_ratio, seed)
     places = [f"{corpus.sources[source]} {line}" for source, line in corpus.origins.tolist()]
-    return replace(corpus, extra=pd.DataFrame({"source": places}))
+    return replace(
+        corpus, extra=pd.DataFrame({"source": places, **({"context": "document"} if whole else {})})
+    )

@@ -60,7 +60,7 @@ def plain_name(name: str) -> str:
     """What two spellings share if they differ only in case, spacing or Unicode form."""
     return _CASELESS.name(name)
 
-# %% ../../nbs/api/text/names.ipynb #73ae2d54
+# %% ../../nbs/api/text/names.ipynb #4c94c391
 class Gazetteer:
     """Finds entities by name. `types` maps each entity to its type, or to `None`."""
 
@@ -103,6 +103,10 @@ class Gazetteer:
                 kinds = {self._types.get(entity) for entity in entities} - {None}
                 found.append((Span(start, end, kinds.pop() if len(kinds) == 1 else None), entities))
         return sorted(found)
+
+    def named(self, name: str) -> tuple[str, ...]:
+        """The entities that have this name or alias."""
+        return self._entities.get(self._folding.name(name), ())
 
     def types(self) -> frozenset[str] | None:
         """The types of the entities, if every one has a type."""

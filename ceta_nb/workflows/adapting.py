@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['HOWS', 'FEW_ROWS', 'find_correction', 'adapt']
 
-# %% ../../nbs/api/workflows/adapting.ipynb #e885dfbe
+# %% ../../nbs/api/workflows/adapting.ipynb #56432cae
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -19,10 +19,12 @@ from ..evaluation.metrics import Floats
 from ..evaluation.shift.learned import learn_correction
 from ..evaluation.shift.priors import bias_adjustment, estimate_shift
 from ..evaluation.shift.thresholds import choose_threshold
+from ..methods.several_labels import with_thresholds
+from ..networks.heads import Sigmoid
 from ..scorers.adapted import Adapted, Correction
 from ..scorers.base import Scorer
 
-# %% ../../nbs/api/workflows/adapting.ipynb #9f252c82
+# %% ../../nbs/api/workflows/adapting.ipynb #d9093f92
 HOWS = ("learned", "ba-set", "ba-fix", "max-threshold", "entropy-threshold", "em")
 
 
@@ -30,6 +32,8 @@ def _checked_how(how: str, negative: str | None, settings: Mapping[str, Any]) ->
     name = str(how).lower()
     if name not in HOWS:
         raise unknown("adaptation", how, HOWS)
+    if name != "learned" and settings.get("multi_label"):
+        raise CetaError(f"{name} assumes one label for a pair. Use learned, which sets thresholds.")
     if name.endswith("threshold") and negative is None:
         raise CetaError(
             f"{name} turns unsure predictions into the negative label, and this model has none. "
@@ -85,7 +89,7 @@ def find_correction(how: str, scores: Floats, corpus: Corpus, counts: Ints) -> C
         return choose_threshold(scores, gold, corpus.negative_id, "entropy")
     return bias_adjustment(gold, counts)
 
-# %% ../../nbs/api/workflows/adapting.ipynb #bfcb20d6
+# %% ../../nbs/api/workflows/adapting.ipynb #129e1c2b
 def adapt(
     scorer: Scorer,
     corpus: Corpus,
@@ -116,6 +120,9 @@ def adapt(
     scores = inner.log_probabilities(corpus)
     if reads_descriptions:  # its label frequencies are not those of any training rows
         counts = np.ceil(np.exp(scores).sum(0)).astype(np.int64)
-    correction = find_correction(how, scores, corpus, counts)
+    if isinstance(inner.head, Sigmoid):
+        adapted = with_thresholds(inner, scores, corpus)
+    else:
+        adapted = Adapted(inner, find_correction(how, scores, corpus, counts))
     record = {"adaptation": how, "adaptation_rows": len(corpus), "adaptation_labelled": how != "em"}
-    return Adapted(inner, correction), {**settings, **record}
+    return adapted, {**settings, **record}

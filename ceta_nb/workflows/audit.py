@@ -20,7 +20,7 @@ from ..evaluation.statistics import assign_folds
 from ..fitting import fit
 from ..model import Model, require_model
 
-# %% ../../nbs/api/workflows/audit.ipynb #95e2a3b4
+# %% ../../nbs/api/workflows/audit.ipynb #af6d6df7
 def _opinions(corpus: Corpus, model: Model) -> pd.DataFrame:
     """Each row's `suggested` label, in the corpus's terms, and its `score` or NaN."""
     names, reads = model.names_for(corpus), not model.scorer.follows_counts
@@ -30,6 +30,7 @@ def _opinions(corpus: Corpus, model: Model) -> pd.DataFrame:
     chances = np.exp(model._log_probabilities(corpus, given)).astype(np.float64)
     is_given = given[:, None] == np.arange(len(names))
     own, rival = (np.where(chosen, chances, 0).max(1) for chosen in (is_given, ~is_given))
+    rival = 1 - own if model.multi_label else rival  # another relation may hold as well
     doubt = np.where(taught, rival / (rival + own), np.nan)
     suggested = np.array(names, dtype=object)[chances.argmax(1)]
     return pd.DataFrame({"suggested": suggested, "score": doubt})

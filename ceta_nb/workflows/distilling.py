@@ -54,7 +54,7 @@ def _targets(model: Model, corpus: Corpus, training: dict[str, Any]) -> Any:
     targets[known] = given[known, None] == np.arange(len(model.labels))
     return targets
 
-# %% ../../nbs/api/workflows/distilling.ipynb #14833037
+# %% ../../nbs/api/workflows/distilling.ipynb #0a19c2a6
 PUPIL = {"hide_names": "if-typed"}
 _OF_FIT = ("seed", "progress", "on_epoch", "checkpoint", "checkpoint_steps", "on_interrupt")
 
@@ -63,6 +63,10 @@ def distil(
     model: Model, corpus: Any, dev: Corpus | None, rows: int, entities: Any, **training: Any
 ) -> Model:
     """What `Model.distil` does."""
+    if model.multi_label or model.settings.get("context") == "document":
+        raise CetaError(
+            "Only a model that reads sentences, and gives a pair one label, can be distilled."
+        )
     rows, training = checked("rows", rows, Count), PUPIL | training
     explain_settings(**{k: v for k, v in training.items() if k not in _OF_FIT})  # checks them
     corpus = in_types(_rows_of(model, corpus, entities, rows, training), model.types)

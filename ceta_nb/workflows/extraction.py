@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['check_threshold', 'candidate_pairs', 'triples_in', 'extract_tables']
 
-# %% ../../nbs/api/workflows/extraction.ipynb #8631534a
+# %% ../../nbs/api/workflows/extraction.ipynb #25445e28
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -21,6 +21,7 @@ from ..errors import CetaError, CetaWarning
 from ..text.documents import Sentence, Texts, check_pairs, find_documents, sentences_of
 from ..text.entities import Wants, choose_finders
 from ..text.mentions import Find, TypeMatcher, listed_names
+from ..text.passages import Mention, entity_pairs, passages_of
 
 if TYPE_CHECKING:
     from ceta_nb.model import Model
@@ -57,7 +58,31 @@ def _pairs(sentences: Iterator[Sentence], find: Find) -> Iterator[tuple[Corpus, 
     if pairs:
         yield builder.build(negative=None), pairs
 
-# %% ../../nbs/api/workflows/extraction.ipynb #468ced38
+# %% ../../nbs/api/workflows/extraction.ipynb #5fbadb41
+def _with_evidence(head: Mention, tail: Mention) -> _Pair:
+    first, last = sorted((head.sentence, tail.sentence), key=lambda sentence: sentence.start)
+    shown = first if first == last else first._replace(text=f"{first.text} … {last.text}")
+    shifts = [(each.span, each.sentence.start - first.start) for each in (head, tail)]
+    spans = [Span(span.start + shift, span.end + shift, span.type) for span, shift in shifts]
+    return _Pair(shown, spans[0], spans[1], (head.name, tail.name))
+
+
+def _entity_pairs(
+    sentences: Iterator[Sentence], find: Find
+) -> Iterator[tuple[Corpus, list[_Pair]]]:
+    """Every pair of entities in each passage, as unlabelled corpora of a bounded size."""
+    builder, pairs = CorpusBuilder(), []
+    for passage in passages_of(sentences, find):
+        for head, tail in entity_pairs(passage, builder):
+            builder.row(head.number, tail.number, None, head.sentence.line)
+            pairs.append(_with_evidence(head, tail))
+        if len(pairs) >= _PAIRS:
+            yield builder.build(negative=None), pairs
+            builder, pairs = CorpusBuilder(), []
+    if pairs:
+        yield builder.build(negative=None), pairs
+
+# %% ../../nbs/api/workflows/extraction.ipynb #13e2963e
 class _Triple(NamedTuple):
     pair: _Pair
     relation: str
@@ -71,6 +96,8 @@ class _Triple(NamedTuple):
 def _triples(
     model: "Model", corpus: Corpus, pairs: list[_Pair], threshold: float | None
 ) -> list[_Triple]:
+    if threshold is None and model.multi_label:
+        threshold = 0.5
     if threshold is None:
         best = model.predict(corpus)
         scored = map(_Triple, pairs, best["prediction"], best["confidence"])
@@ -82,6 +109,22 @@ def _triples(
             _Triple, (pairs[r] for r in rows), table.columns[columns], probabilities[rows, columns]
         )
     return [triple for triple in scored if triple.relation != model.negative]
+
+# %% ../../nbs/api/workflows/extraction.ipynb #7b48029e
+def _once_each(batches: Iterable[list[_Triple]]) -> Iterator[list[_Triple]]:
+    best: dict[tuple[str, str, str], _Triple] = {}  # of the document that is being read
+    document = None
+    for triples in batches:
+        finished: list[_Triple] = []
+        for triple in triples:
+            if triple.pair.sentence.document != document:
+                finished += best.values()
+                best, document = {}, triple.pair.sentence.document
+            if triple.confidence > best.setdefault(triple.fact, triple).confidence:
+                best[triple.fact] = triple
+        yield finished
+    if best:
+        yield list(best.values())
 
 # %% ../../nbs/api/workflows/extraction.ipynb #62f94b72
 _COLUMNS = {
@@ -118,7 +161,7 @@ def _merged(batches: Iterable[list[_Triple]]) -> pd.DataFrame:
     table.insert(4, "evidence", np.array([evidence[fact] for fact in best], dtype=np.int64))
     return table.sort_values("confidence", ascending=False, kind="stable", ignore_index=True)
 
-# %% ../../nbs/api/workflows/extraction.ipynb #65f4a40f
+# %% ../../nbs/api/workflows/extraction.ipynb #0770c1a3
 def check_threshold(model: "Model", threshold: float | None) -> None:
     """Refuse a threshold that is no probability, and warn of a model that rejects no pair."""
     if threshold is not None and not (isinstance(threshold, Real) and 0 <= threshold <= 1):
@@ -132,8 +175,10 @@ def _batches(
     model: "Model", sentences: Iterator[Sentence], find: Find, retype: TypeMatcher,
     threshold: float | None,
 ) -> Iterator[list[_Triple]]:  # fmt: skip
-    for corpus, pairs in _pairs(sentences, find):
-        yield _triples(model, retype(corpus), pairs, threshold)
+    whole = model.settings.get("context") == "document"
+    parts = (_entity_pairs if whole else _pairs)(sentences, find)
+    batches = (_triples(model, retype(corpus), pairs, threshold) for corpus, pairs in parts)
+    return _once_each(batches) if whole else batches
 
 
 def candidate_pairs(model: "Model", texts: Texts, entities: Any, device: str) -> Iterator[Corpus]:

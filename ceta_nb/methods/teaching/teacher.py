@@ -44,7 +44,7 @@ from ...scorers.consensus import Consensus
 from ...scorers.entailment import Entailment
 from ...system.hardware import arithmetic, choose_device, seeded
 
-# %% ../../../nbs/api/methods/teaching/teacher.ipynb #c85fadb2
+# %% ../../../nbs/api/methods/teaching/teacher.ipynb #e58db36e
 FEWEST_ROWS, HALF_HEEDED = 500, 30
 
 
@@ -62,7 +62,7 @@ def _odds(student: Scorer | None, train: Corpus, rows: Corpus) -> Floats:
     """(N, K): the log-odds of each label against none, as far as training can have taught them."""
     if student is None:
         return np.zeros((len(rows), len(train.labels)))
-    scores = student.log_probabilities(rows)
+    scores = student.head.odds(student.log_probabilities(rows))
     return (
         scores - scores[:, [train.negative_id]] if train.negative_id in train.label_ids else scores
     )
@@ -121,7 +121,7 @@ def _from_checked(
     answered = checked_questions(true, asked[rows], odds, count, rng)
     return answered._replace(rows=rows[answered.rows])
 
-# %% ../../../nbs/api/methods/teaching/teacher.ipynb #79bf6e87
+# %% ../../../nbs/api/methods/teaching/teacher.ipynb #353d61eb
 HAND_MADE = 1000  # rows
 CAUTION = 0.75  # log-odds that are added to the threshold after tuning on the consensus
 
@@ -138,6 +138,9 @@ class Teacher(Readers, Method):
     trust: Share  # the student's weight in the final consensus
     checked: Literal["auto", "all", "reviewed"]
 
+    def takes_several_labels(self) -> bool:
+        return True
+
     def checked_rows(self, train: Corpus) -> Mask:
         """Which rows are trusted as they are."""
         by_hand = len(train) <= HAND_MADE and not {"source", "reviewed"} & set(train.extra)
@@ -149,12 +152,16 @@ class Teacher(Readers, Method):
         train, relations, device = job.train, job.relations, choose_device(job.training.device)
         assert relations is not None, "`fit` has made sure of that"
         checked, pairs = self.checked_rows(train), train.pair_ids
-        scout = None if checked.all() and job.earlier else _scout(job)
-        student = job.earlier.scorer if job.earlier else scout
+        student = job.earlier.scorer if job.earlier else None
+        needs_no_scout = (
+            checked.all() or job.training.context == "document"
+        )  # n-grams read no passage
+        scout = student if student and needs_no_scout else _scout(job)
+        student = student or scout
         if checked.all():
             self = replace(self, second_opinion=None)
         readers = self.scorers(relations, train.labels, train.negative_id, device)
-        reader = readers[0]
+        reader = replace(readers[0], multi_label=job.training.multi_label)
 
         asked = relations.allows(train, train.labels) & np.isin(train.labels, relations.names)
         of_checked, of_others = (
@@ -172,7 +179,7 @@ class Teacher(Readers, Method):
         scorer = reader if student is None else _together(self, job, student, reader)
         return Fitted(scorer, history.assign(**_on_dev(job, scorer)), has_earlier=True)
 
-# %% ../../../nbs/api/methods/teaching/teacher.ipynb #40807be7
+# %% ../../../nbs/api/methods/teaching/teacher.ipynb #38ff22a5
 GATE = -2.0  # the teacher is asked where the student's weighted log-odds are above this
 CLEARLY = 0.02  # of F1
 
@@ -191,7 +198,7 @@ def _tune(teacher: Teacher, job: Job, scorer: Entailment, answered: Answered) ->
 def _together(teacher: Teacher, job: Job, student: Scorer, reader: Entailment) -> Consensus:
     train, checked = job.train, teacher.checked_rows(job.train)
     weights, knows = (
-        teacher.trust * _heed(train, checked.all()),
+        teacher.trust * _heed(train, bool(checked.all())),
         train.negative_id in train.label_ids,
     )
     weights *= 0.75 if isinstance(student, Adapted) else 1
@@ -211,4 +218,4 @@ def _on_dev(job: Job, scorer: Scorer) -> dict[str, float]:
     if job.dev is None:
         return {}
     with _asking(job):
-        return dev_scores(scorer.log_probabilities(job.dev), job.dev)
+        return dev_scores(scorer.log_probabilities(job.dev), job.dev, head=scorer.head)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Methods', 'Encoders', 'System', 'plan_systems', 'choose_baselines', 'list_seeds']
 
-# %% ../../../nbs/api/workflows/comparisons/systems.ipynb #7e887a74
+# %% ../../../nbs/api/workflows/comparisons/systems.ipynb #df67a3ed
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,9 +16,16 @@ from ...config.registries import METHODS
 from ...config.settings import Count, Seed, checked
 from ...data.corpus import Corpus
 from ...errors import CetaError, unknown
-from ...methods.recipes import GIVEN, EncoderChoice, MethodChoice, Recipe, resolve
+from ceta_nb.methods.recipes import (
+    GIVEN,
+    EncoderChoice,
+    MethodChoice,
+    Recipe,
+    resolve,
+    with_context,
+)
 
-# %% ../../../nbs/api/workflows/comparisons/systems.ipynb #29f7a16a
+# %% ../../../nbs/api/workflows/comparisons/systems.ipynb #06df5116
 Methods = MethodChoice | Sequence[MethodChoice] | Mapping[str, Mapping[str, Any]]
 Encoders = EncoderChoice | Sequence[EncoderChoice]
 
@@ -35,7 +42,14 @@ class System:
 
     def for_corpus(self, train: Corpus) -> "System":
         """The system as `fit` will resolve it, now that its training corpus is known."""
-        return replace(self, recipe=resolve(*self.recipe.call, typed=bool(train.types)))
+        preset, method, encoder, keywords = self.recipe.call
+        recipe = resolve(preset, method, encoder, with_context(keywords, train), bool(train.types))
+        if recipe.training.multi_label:
+            raise CetaError(
+                f"compare scores one label for each row, and {self.name} gives several. Set "
+                "multi_label=False, or score each model with `evaluate` or `score_triples`."
+            )
+        return replace(self, recipe=recipe)
 
 
 def _taken(recipe: Recipe) -> set[str]:
