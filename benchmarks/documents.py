@@ -24,7 +24,9 @@ SYSTEMS: dict[str, dict[str, Any]] = {"ce": {"method": "ce"}, "ceta": {"method":
 
 @cache
 def split(name: str) -> Documents:
-    return ceta.load_dataset("re-docred").documents[name]
+    splits = ceta.load_dataset("re-docred").documents
+    assert splits is not None
+    return splits[name]
 
 
 @cache

@@ -39,7 +39,7 @@ def with_thresholds(scorer: Scorer, scores: Floats, rows: Corpus) -> Adapted:
     odds = scorer.head.odds(scores[sets.rows])
     return Adapted(scorer, choose_cuts(odds, sets.table[sets.rows], rows.negative_id))
 
-# %% ../../nbs/api/methods/several_labels.ipynb #91a2d3a5
+# %% ../../nbs/api/methods/several_labels.ipynb #bae89416
 RARE = 20  # training pairs
 OFTEN = 1 / 3  # of the pairs that have a relation
 
@@ -47,7 +47,7 @@ OFTEN = 1 / 3  # of the pairs that have a relation
 def warn_of_weak_relations(train: Corpus, chosen: Mask | None) -> None:
     """Name the rare relations, and those that are `chosen` (N, K) for no held-out row."""
     counts = np.bincount(train.label_ids, minlength=len(train.labels))
-    unused = np.zeros(len(counts), dtype=bool) if chosen is None else ~chosen.any(0)
+    unused = np.zeros(len(counts), dtype=bool) if chosen is None else chosen.sum(0) == 0
     weak = [
         f"{name} ({count:,} pairs{', never predicted' * never})"
         for name, count, never in zip(train.labels, counts.tolist(), unused.tolist(), strict=True)

@@ -39,7 +39,7 @@ def lay_out_passages(corpus: Corpus, tokenizer: Tokenizer, kinds: Ints) -> Passa
     framed = vars(with_frame(whole, prefix, suffix))
     return Passages(**framed, mentions=mentions, entities=entities[corpus.pairs])
 
-# %% ../../../nbs/api/networks/encoders/passage_batches.ipynb #92426990
+# %% ../../../nbs/api/networks/encoders/passage_batches.ipynb #85b038fd
 @dataclass(frozen=True, kw_only=True)
 class PassageBatch(Batch):
     """A batch with all its passages' mentions."""
@@ -63,8 +63,8 @@ class PassageExamples(Examples):
         tables = [self.mentions[each] for each in np.unique(self.sequence[examples])]
         most = max(map(len, tables))
         mentions = np.stack([np.pad(table, ((0, most - len(table)), (0, 0))) for table in tables])
-        more = {"mentions": self.send(mentions), "entities": self.send(self.entities[examples])}
-        return PassageBatch(**vars(super().batch(examples)), **more)
+        own, entities = vars(super().batch(examples)), self.send(self.entities[examples])
+        return PassageBatch(**own, mentions=self.send(mentions), entities=entities)
 
     def shuffled(self, examples: Ints, size: int, rng: np.random.Generator) -> list[Ints]:
         """Batches of `size` passages that are roughly alike in length, in random order."""

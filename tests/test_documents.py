@@ -1,0 +1,155 @@
+"""Whole documents, and several relations for a pair. The texts are model-written."""
+
+import json
+import random
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import command, quick_fit
+
+import ceta_nb as ceta
+from ceta_nb.evaluation.thresholds import Cuts
+from ceta_nb.text import passages
+from ceta_nb.text.documents import read_sentences
+from ceta_nb.text.mentions import list_finder
+from ceta_nb.text.names import Gazetteer
+
+pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
+FIRST, LAST = ["Anna", "Omar", "Ruth", "Hugo", "Ines", "Karl"], ["Bell", "Cole", "Dunn", "Ford"]
+TOWNS = ["Oslo", "Lima", "Rome", "Cairo", "Quito", "Perth", "Dover", "Lyon"]
+NAMES = {f"{a} {b}": "PER" for a in FIRST for b in LAST} | dict.fromkeys(TOWNS, "LOC")
+
+
+def biographies(count, seed):
+    """Texts with their facts. No sentence has both the full name and a town."""
+    rng, texts, facts = random.Random(seed), {}, []
+    for number in range(count):
+        person, (home, other) = f"{rng.choice(FIRST)} {rng.choice(LAST)}", rng.sample(TOWNS, 2)
+        person += "" if seed else f"s{number}"  # in training, each text has its own person
+        told = [f"She was born and raised in {home}.", f"{person.split()[1]} once visited {other}."]
+        texts[f"d{number}"] = " ".join([f"{person} is a painter.", *rng.sample(told, 2)])
+        facts += [(f"d{number}", person, r, home, "PER", "LOC") for r in ("born_in", "raised_in")]
+    columns = ["document", "head", "relation", "tail", "head_type", "tail_type"]
+    return texts, pd.DataFrame(facts, columns=columns)
+
+
+@pytest.fixture(scope="module")
+def corpus():
+    texts, facts = biographies(300, 0)
+    known = facts.drop(columns="document").sample(frac=0.7, random_state=0)
+    return ceta.label_distantly(texts, known, context="document", tagger=False)
+
+
+@pytest.fixture(scope="module")
+def model(corpus):
+    return quick_fit(corpus, epochs=3)
+
+
+def test_facts_across_sentences_are_learnt_from_an_incomplete_table(model, tmp_path):
+    texts, facts = biographies(30, 1)
+    model.save(tmp_path / "model")
+    triples = ceta.load(tmp_path / "model").extract(texts, entities=NAMES)
+    assert ceta.score_triples(triples, facts).f1 > 0.9
+    assert json.loads((tmp_path / "model/model.json").read_text())["version"] == 2
+    for t in triples.itertuples():
+        text = texts[t.document]
+        assert text[t.tail_start : t.tail_end] == t.tail
+        assert t.head.endswith(text[t.head_start : t.head_end])
+        assert all(part in text for part in t.sentence.split(" … ")) and t.tail in t.sentence
+
+
+def test_a_long_document_gives_each_fact_once_from_bounded_overlapping_passages(model):
+    text = "Anna Bell is a painter. She was born and raised in Oslo. " * 200
+    found = list(passages.passages_of(read_sentences(text), list_finder(Gazetteer(NAMES)).find))
+    starts = [[sentence.start for sentence, _ in passage] for passage in found]
+    assert len(set().union(*starts)) == 400 and sum(map(len, starts)) < 1.6 * 400
+    assert max(map(len, starts)) <= passages.MENTIONS
+    assert all(before[0] < after[0] <= before[-1] for before, after in pairwise(starts))
+    triples = model.extract([text], entities=NAMES, threshold=0)
+    assert len(triples) == 4 == len(triples.drop_duplicates(["head", "relation"]))
+
+
+def test_documents_share_neither_passages_nor_surnames(model):
+    texts = [{"id": "a", "text": t} for t in ("Anna Bell paints.", "Bell was born in Oslo.")]
+    assert model.extract(texts, entities=NAMES, threshold=0).empty
+
+
+def test_a_row_scores_the_same_alone_and_past_max_length(corpus):
+    model, rows = quick_fit(corpus[:200], max_length=12), corpus[:40]
+    chances = model.predict_proba(rows)
+    assert np.allclose(model.predict_proba(rows[17]), chances.iloc[[17]], atol=1e-4)
+
+
+def test_each_relation_of_a_pair_is_predicted_scored_audited_and_adapted(model):
+    texts, facts = biographies(30, 0)
+    rows = ceta.label_distantly(texts, facts, context="document", tagger=False)
+    said = model.predict(rows).relations[rows.label_ids > 0]
+    assert said.map(["born_in", "raised_in"].__eq__).mean() > 0.9
+    scores = model.evaluate(rows)
+    assert scores.f1 > 0.9 and scores.per_relation.support.tolist() == [30, 30]
+    assert ceta.find_label_issues(rows, model).flagged.mean() < 0.1
+    shy = replace(model, scorer=replace(model.scorer, correction=Cuts([0, 0, 30], 0)))
+    assert shy.evaluate(rows).recall <= 0.5 and shy.adapt(rows).evaluate(rows).recall > 0.9
+    with pytest.raises(ceta.CetaError, match="assumes one label"):
+        model.adapt(rows, "ba-set")
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "jsonl", "csv"])
+def test_a_saved_corpus_keeps_its_context_and_links(corpus, tmp_path, suffix):
+    corpus[:60].save(tmp_path / f"rows.{suffix}")
+    again = ceta.read(tmp_path / f"rows.{suffix}")
+    assert again.links.tolist() == corpus[:60].links.tolist()
+    values = ceta.explain_settings(again).set_index("setting").value
+    assert values[["encoder", "multi_label", "context"]].tolist() == ["document", True, "document"]
+
+
+def test_the_commands_go_from_documents_to_triples(tmp_path, capsys):
+    texts, facts = biographies(12, 0)
+    pd.DataFrame({"id": list(texts), "text": texts.values()}).to_csv(tmp_path / "docs.csv")
+    facts.to_csv(tmp_path / "facts.csv")
+    docs, kb, rows, folder, out = (
+        tmp_path / name for name in ("docs.csv", "facts.csv", "rows.parquet", "model", "out.csv")
+    )
+    command(capsys, "label", docs, kb, "--context", "document", "--tagger", "none", "-o", rows)
+    command(capsys, "train", rows, "--preset", "demo", "--epochs", 12, "-o", folder, "-q")
+    command(capsys, "extract", folder, docs, "--entities", kb, "-o", out)
+    assert ceta.score_triples(out, kb).recall > 0.8
+
+
+def test_a_teacher_gives_several_labels_too(corpus, reader, own_answers, tmp_path):
+    described = {r: f"{{head}} was {r[:-3]} in {{tail}}." for r in ("born_in", "raised_in")}
+    small = {"relations": described, "pretrained": reader, "questions": 32, "epochs": 1}
+    texts, facts = biographies(300, 0)
+    dev = ceta.label_distantly(
+        dict(list(texts.items())[:9]), facts, context="document", tagger=False
+    )
+    sentences = {"context": "sentence", "multi_label": True, "members": "ngrams, teacher"}
+    for rows, own in ((corpus, {}), (corpus, sentences), (corpus[:30], {})):
+        taught = ceta.fit(rows, dev, preset="best", progress=False, **small | own)
+        taught.save(tmp_path / "model")
+        chances = ceta.load(tmp_path / "model").predict_proba(dev)
+        assert np.allclose(chances, taught.predict_proba(dev), atol=1e-5)
+        assert np.allclose(chances.NA, 1 - chances.drop(columns="NA").max(axis=1))
+
+
+def test_training_names_the_rare_relations_and_an_option_that_is_off(corpus):
+    labels = corpus.label_names()
+    labels[np.flatnonzero(labels == "born_in")[0]] = "buried_in"
+    with pytest.warns(ceta.CetaWarning, match=r"too rare to learn: .*buried_in \(1 pair"):
+        quick_fit(corpus.with_labels(labels), encoder="ngrams")
+    with pytest.warns(ceta.CetaWarning, match="Consider multi_label=True"):
+        assert not quick_fit(corpus, context="sentence").multi_label
+
+
+def test_what_gives_a_pair_one_label_says_so(corpus, model):
+    with pytest.raises(ceta.CetaError, match="gce gives a pair one label"):
+        quick_fit(corpus, method="gce")
+    with pytest.raises(ceta.CetaError, match="can be distilled"):
+        model.distil(corpus)
+    with pytest.raises(ceta.CetaError, match="compare scores one label"):
+        ceta.compare(ceta.Dataset("rows", corpus, corpus, corpus), ["ce"], preset="demo")
+    with pytest.raises(ceta.CetaError, match="only with context"):
+        ceta.label_distantly("Anna Bell left Oslo.", [("Anna Bell", "left", "Oslo")], tagger=False)
