@@ -10,6 +10,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import pandas as pd
+
 import ceta_nb as ceta
 from benchmarks import pages
 from benchmarks.studies import RESULTS
@@ -52,11 +54,15 @@ def trained(system: str) -> ceta.Model:
 
 def scores(model: ceta.Model, name: str, with_names: bool) -> dict[str, float]:
     """The scores of the triples in a split's texts, and how fast they came."""
-    part, given = split(name), dict[str, Any]()
+    part, began = split(name), time.process_time()
+    texts = part.texts.set_index("id")["text"]
     if with_names:
-        given = {"entities": part.names[["name", "type"]], "aliases": part.names[["name", "alias"]]}
-    began = time.process_time()
-    triples = model.extract(part.texts, **given)
+        triples = pd.concat(
+            model.extract(texts[[title]], entities=names, aliases=names)
+            for title, names in part.names.groupby("document")
+        )
+    else:
+        triples = model.extract(texts)
     speed = len(part.texts) / (time.process_time() - began)
     found = ceta.score_triples(triples, part.facts, aliases=part.names)
     return {"precision": found.precision, "recall": found.recall, "f1": found.f1, "speed": speed}
