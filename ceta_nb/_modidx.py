@@ -2062,6 +2062,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                          'ceta_nb/networks/heads.py'),
                                         'ceta_nb.networks.heads.Classifiers.forward': ( 'api/networks/heads.html#classifiers.forward',
                                                                                         'ceta_nb/networks/heads.py'),
+                                        'ceta_nb.networks.heads.Classifiers.start_at': ( 'api/networks/heads.html#classifiers.start_at',
+                                                                                         'ceta_nb/networks/heads.py'),
                                         'ceta_nb.networks.heads.Head': ('api/networks/heads.html#head', 'ceta_nb/networks/heads.py'),
                                         'ceta_nb.networks.heads.Head.chosen': ( 'api/networks/heads.html#head.chosen',
                                                                                 'ceta_nb/networks/heads.py'),

@@ -60,9 +60,9 @@ def best_cut(odds: Floats, listed: Mask, coverage: float = 1) -> tuple[float, fl
     best = int(np.where(np.diff(ranked, append=-np.inf) < 0, f1, 0).argmax())  # not inside a tie
     return float(ranked[best : best + 2].mean() - 1e-9), float(f1[best])
 
-# %% ../../nbs/api/evaluation/thresholds.ipynb #8636d97b
+# %% ../../nbs/api/evaluation/thresholds.ipynb #d2fdc3a7
 MOVES = np.linspace(-3, 3, 25)  # in log-odds
-PENALTY = 2.0  # in true facts, for each squared unit of the move
+PENALTY = 5.0  # in true facts, for each squared unit of the move
 
 
 def choose_cuts(odds: Floats, listed: Mask, negative: int) -> Cuts:

@@ -62,7 +62,7 @@ def dev_scores(
         named["dev_loss"] = -float(scores[np.arange(len(dev)), dev.label_ids].mean())
     return named
 
-# %% ../../nbs/api/methods/rows.ipynb #e1beed27
+# %% ../../nbs/api/methods/rows.ipynb #3fb53add
 class TrainingRows(ScorerObjective):
     """A new network, and the job's rows with their targets and weights."""
 
@@ -89,6 +89,7 @@ class TrainingRows(ScorerObjective):
             sets = CandidateSets(job.train)
             self.use(job.train.label_ids, sets.rows)
             self.examples.targets, self.counts = floats(sets.table), sets.table[sets.rows].sum(0)
+            self.network.classifiers.start_at(floats(np.log(self.counts.clip(min=1))))
         if job.targets is not None:
             self.examples.targets = floats(job.targets)
         if job.weights is not None:

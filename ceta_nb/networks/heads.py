@@ -22,7 +22,7 @@ from ..data.relations import Mask
 from ..evaluation.metrics import Floats
 from ..evaluation.thresholds import from_odds, to_odds
 
-# %% ../../nbs/api/networks/heads.ipynb #18499689
+# %% ../../nbs/api/networks/heads.ipynb #58559ab4
 class Classifiers(nn.Module):
     """`count` classifiers with layers of the given `sizes`, input first."""
 
@@ -39,6 +39,10 @@ class Classifiers(nn.Module):
         """Freeze the last bias at the log of each label's share, counting an absent label once."""
         shares = counts.clamp(min=1) / counts.clamp(min=1).sum()
         self.biases[-1].requires_grad_(False).copy_(shares.log())
+
+    def start_at(self, logits: Tensor) -> None:
+        """Set the last bias, so that training need not spend its first steps on finding it."""
+        self.biases[-1].detach().copy_(logits)
 
     def forward(self, z: Tensor, through: Callable[[Tensor], Tensor] = lambda p: p) -> Tensor:
         """Features (N, D) as logits (count, N, K). Each parameter first passes `through`."""
