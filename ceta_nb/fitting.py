@@ -39,6 +39,7 @@ from ceta_nb.methods.recipes import (
 )
 from ceta_nb.methods.several_labels import (
     held_out_rows,
+    new_pairs,
     warn_of_several_labels,
     warn_of_weak_relations,
     with_thresholds,
@@ -158,7 +159,8 @@ def _prepare(recipe: Recipe, train: Corpus, dev: Corpus | None, targets: Any) ->
         teacher.check()
     targets = None if targets is None else np.asarray(targets, dtype=float)
     if several and dev is None and (held := held_out_rows(train)).any():
-        train, dev, targets = train[~held], train[held], None if targets is None else targets[~held]
+        train, dev = train[~held], new_pairs(train[held], train[~held])
+        targets = None if targets is None else targets[~held]
     if not several and "multi_label" not in recipe.call.keywords:
         warn_of_several_labels(train)
     return _Data(train, dev, relations, targets, (taught or clean is not None) and not several)
@@ -187,12 +189,11 @@ def _corrected(recipe: Recipe, fitted: Fitted, data: _Data, report: bool = False
         return corrected(fitted, data.train) if data.corrects and not fitted.has_earlier else fitted
     chosen = None
     if data.dev is not None:
-        scores = fitted.scorer.log_probabilities(data.dev)
-        scorer = with_thresholds(fitted.scorer, scores, data.dev)
-        fitted, chosen = (
-            replace(fitted, scorer=scorer),
-            scorer.head.chosen(scorer.correction(scores)),
-        )
+        rows = new_pairs(data.dev, data.train)
+        scores = fitted.scorer.log_probabilities(rows)
+        scorer = with_thresholds(fitted.scorer, scores, rows)
+        chosen = scorer.head.chosen(scorer.correction(scores))
+        fitted = replace(fitted, scorer=scorer)
     if report:
         warn_of_weak_relations(data.train, chosen)
     return fitted

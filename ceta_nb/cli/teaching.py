@@ -70,6 +70,8 @@ def zero_shot(
     pretrained: Annotated[str | None, Option(help="A Hugging Face entailment model.")] = None,
     second_opinion: Annotated[str, Option(help="Another such model, or auto, or none.")] = "auto",
     threshold: Annotated[float, Option(help="The least probability of entailment.")] = 0.95,
+    context: Annotated[str, Option(help="Pair entities in a sentence or a document.")] = "sentence",
+    multi_label: Annotated[bool | None, Option(help="Give a pair several relations.")] = None,
 ) -> None:
     """Make a model from descriptions alone, and save it."""
     from ceta_nb.model import check_model_path
@@ -77,7 +79,7 @@ def zero_shot(
     check_model_path(output)
     model = ceta.zero_shot(
         open_relations(relations), pretrained=pretrained, second_opinion=second_opinion,
-        threshold=threshold, device="cpu",
+        threshold=threshold, context=context, multi_label=multi_label, device="cpu",
     )  # fmt: skip
     model.save(output)
     print(f"Saved a model of {len(model.labels) - 1:,} relations in {output}")

@@ -24,6 +24,7 @@ from ..networks.entailment import Question, Reader, load_reader, save_reader
 from ..networks.heads import SOFTMAX, Head, Sigmoid
 from .answers import ask
 from .base import Load, Scorer
+from ..text.evidence import evidence_for
 from ..text.premises import as_prose, premise
 
 # %% ../../nbs/api/scorers/entailment.ipynb #3d9e7c75
@@ -37,9 +38,15 @@ def questions_about(
     descriptions: Ints,
     window: int,
     swapped: bool = False,
+    in_passages: bool = False,
 ) -> list[Question]:
     """The question for each row with its description. `swapped` exchanges the two names."""
-    premises = {row: premise(corpus, row, window) for row in set(rows.tolist())}
+    distinct = sorted(set(rows.tolist()))
+    if in_passages:
+        texts = [found.premise(window) for found in evidence_for(corpus, distinct)]
+    else:
+        texts = [premise(corpus, row, window) for row in distinct]
+    premises = dict(zip(distinct, texts, strict=True))
     names = corpus.entity_names()[corpus.pairs[rows, :: -1 if swapped else 1]]
     return [
         (premises[row], as_prose(relations.descriptions[index].about(*pair)))
@@ -59,6 +66,7 @@ class Entailment(Scorer):
     threshold: float
     window: int
     multi_label: bool = False
+    in_passages: bool = False
 
     @cached_property
     def head(self) -> Head:  # type: ignore[override]
@@ -68,18 +76,24 @@ class Entailment(Scorer):
         """The label of each description."""
         return np.array([self.labels.index(each.relation) for each in self.relations.descriptions])
 
+    def questions(
+        self, corpus: Corpus, rows: Ints, descriptions: Ints, swapped: bool = False
+    ) -> list[Question]:
+        """The question for each of these rows, with its description."""
+        how = self.window, swapped, self.in_passages
+        return questions_about(corpus, self.relations, rows, descriptions, *how)
+
     def evidence(self, corpus: Corpus, wanted: Mask | None = None) -> Floats:
         """e, of shape (N, K), for the `wanted` labels of each row. By default that is all."""
         owners, fits = self.owners(), self.relations.fits(corpus)
+        if wanted is None and self.in_passages:
+            rows = np.flatnonzero(fits.any(1))
+            fits[rows] &= np.array([e.is_direct for e in evidence_for(corpus, rows)], bool)[:, None]
         rows, asked = np.nonzero(fits if wanted is None else fits & wanted[:, owners])
-        answers = ask(
-            self.reader, questions_about(corpus, self.relations, rows, asked, self.window)
-        )
+        answers = ask(self.reader, self.questions(corpus, rows, asked))
         turned = self.relations.fits(corpus, swapped=True)[rows, asked]
         both = np.flatnonzero(turned & (answers > logit(self.threshold) - 2))
-        reverse = questions_about(
-            corpus, self.relations, rows[both], asked[both], self.window, True
-        )
+        reverse = self.questions(corpus, rows[both], asked[both], swapped=True)
         answers[both] -= 2 * (ask(self.reader, reverse) - answers[both]).clip(min=0)
         found = np.full((len(corpus), len(self.labels)), NEVER)
         np.maximum.at(found, (rows, owners[asked]), answers - logit(self.threshold))
@@ -93,19 +107,13 @@ class Entailment(Scorer):
 
     def write(self, folder: Path) -> dict[str, Any]:
         save_reader(self.reader, folder)
-        plain = {
-            name: getattr(self, name)
-            for name in ("labels", "negative", "threshold", "window", "multi_label")
-        }
+        names = ("labels", "negative", "threshold", "window", "multi_label", "in_passages")
+        plain = {name: getattr(self, name) for name in names}
         return plain | {"relations": self.relations.to_frame().to_dict("list")}
 
     @classmethod
     def read(cls, folder: Path, state: dict[str, Any], device: torch.device, load: Load) -> Self:
         reader, relations = load_reader(folder).to(device), pd.DataFrame(state["relations"])
-        rest = (
-            state["negative"],
-            state["threshold"],
-            state["window"],
-            state.get("multi_label", False),
-        )
+        rest = [state[name] for name in ("negative", "threshold", "window")]
+        rest += [state.get(name, False) for name in ("multi_label", "in_passages")]
         return cls(reader, read_relations(relations), tuple(state["labels"]), *rest)

@@ -6,7 +6,7 @@
 __all__ = ['GATE', 'MOST', 'zero_shot']
 
 # %% ../../nbs/api/workflows/zero_shot.ipynb #2f2e2c54
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import pandas as pd
 
@@ -32,6 +32,8 @@ def zero_shot(
     second_opinion: str | None = "auto",  # another; "auto" is one for the default model alone
     threshold: float = 0.95,  # the probability of entailment that a relation must reach
     negative: str = "NA",  # the label for no relation
+    context: str = "sentence",  # "document" pairs the entities of a passage
+    multi_label: bool | None = None,  # several relations for a pair; by default, in documents
     device: str = "auto",
     precision: str = "fp32",  # "auto" is faster on a GPU, or on a CPU with bf16
 ) -> Model:
@@ -42,15 +44,21 @@ def zero_shot(
         raise CetaError(f"{negative!r} means no relation, so it takes no description.")
     given = {"pretrained": pretrained or "auto", "second_opinion": second_opinion}
     readers = Readers.pick(preset_values("best", ["teacher"]) | given | {"threshold": threshold})
-    context, labels = arithmetic(precision, place), (negative, *described.names)
+    context = checked("context", context, Literal["sentence", "document"])
+    several = checked("multi_label", multi_label, bool | None)
+    task: dict[str, Any] = {
+        "multi_label": context == "document" if several is None else several,
+        "context": context,
+    }
+    in_precision, labels = arithmetic(precision, place), (negative, *described.names)
     readers.check()
     with seeded(0):
-        first, *second = readers.scorers(described, labels, 0, place)
+        first, *second = readers.scorers(described, labels, 0, place, **task)
     halves = [0.5] * len(labels)
     scorer: Scorer = Consensus(first, second[0], halves, GATE, MOST) if second else first
     untrained = Fitted(scorer, pd.DataFrame())
     return Model(
         scorer, dict.fromkeys(labels, 0), negative, described.types,
-        {"method": "zero-shot", **vars(readers)}, untrained.history, untrained.decisions,
-        arithmetic=context, relations=described,
+        {"method": "zero-shot", **vars(readers), **task}, untrained.history, untrained.decisions,
+        arithmetic=in_precision, relations=described,
     )  # fmt: skip

@@ -8,7 +8,7 @@ __all__ = ['RELATIONS', 'Documents', 'spaced', 'documents_of', 'with_half_the_fa
 # %% ../../../nbs/api/data/datasets/docred.ipynb #0e9a21f8
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -72,7 +72,7 @@ def _entities(record: Any, sentences: list[list[str]]) -> Iterator[tuple[str, st
         yield name, types[name], list(types)
 
 
-def documents_of(records: Sequence[Any]) -> Documents:
+def documents_of(records: Sequence[Any], kept: Mapping[str, str] = RELATIONS) -> Documents:
     """DocRED's records as raw texts, with every fact and name of each."""
     texts, facts, names = [], [], []
     for record in records:
@@ -81,9 +81,9 @@ def documents_of(records: Sequence[Any]) -> Documents:
         texts.append((title := record["title"], _joined(["".join(s) for s in sentences])))
         entities = list(_entities(record, sentences))
         names += [(title, name, kind, a) for name, kind, aliases in entities for a in aliases]
-        for label in (label for label in record["labels"] if label["r"] in RELATIONS):
+        for label in (label for label in record["labels"] if label["r"] in kept):
             (head, head_type, _), (tail, tail_type, _) = entities[label["h"]], entities[label["t"]]
-            facts.append((title, head, RELATIONS[label["r"]], tail, head_type, tail_type))
+            facts.append((title, head, kept[label["r"]], tail, head_type, tail_type))
     fact = ["document", "head", "relation", "tail"]
     table = pd.DataFrame(facts, columns=[*fact, "head_type", "tail_type"])
     return Documents(
@@ -106,14 +106,14 @@ def with_half_the_facts(documents: Documents) -> Documents:
     )
 
 
-def re_docred() -> dict[str, Documents]:
+def re_docred(kept: Mapping[str, str] = RELATIONS) -> dict[str, Documents]:
     """The published dev and test files, joined and cut into 800, 100 and 100 documents."""
     files = fetch(RE_DOCRED)
     records = [
         record for name in RE_DOCRED.files for record in json.loads(files[name].read_bytes())
     ]
     return {
-        "train": with_half_the_facts(documents_of(records[:800])),
-        "dev": documents_of(records[800:900]),
-        "test": documents_of(records[900:]),
+        "train": with_half_the_facts(documents_of(records[:800], kept)),
+        "dev": documents_of(records[800:900], kept),
+        "test": documents_of(records[900:], kept),
     }

@@ -16,7 +16,7 @@ from ...data.corpus import Corpus, Ints
 from ...data.relations import Mask
 from ...evaluation.metrics import Floats
 from ...networks.entailment import Question
-from ...scorers.entailment import Entailment, questions_about
+from ...scorers.entailment import Entailment
 
 # %% ../../../nbs/api/methods/teaching/questions.ipynb #94bf0af5
 SURE = 8.0  # no view's log-odds count for more than this
@@ -89,4 +89,4 @@ def in_words(
         scorer.owners() == answered.labels[:, None]
     )
     descriptions = (own + rng.random(own.shape)).argmax(1)
-    return questions_about(corpus, scorer.relations, answered.rows, descriptions, scorer.window)
+    return scorer.questions(corpus, answered.rows, descriptions)

@@ -41,11 +41,14 @@ class Readers(Settings):
             check_entailment(name)
 
     def scorers(
-        self, relations: Relations, labels: tuple[str, ...], negative: int, device: torch.device
-    ) -> list[Entailment]:
+        self, relations: Relations, labels: tuple[str, ...], negative: int, device: torch.device,
+        multi_label: bool = False, context: str = "sentence",
+    ) -> list[Entailment]:  # fmt: skip
         """A scorer for each model, as it was pretrained."""
-        readers = [Reader.pretrained(name).to(device) for name in self.models()]
         return [
-            Entailment(reader, relations, labels, negative, self.threshold, self.premise_window * n)
-            for n, reader in enumerate(readers, 1)
-        ]
+            Entailment(
+                Reader.pretrained(name).to(device), relations, labels, negative, self.threshold,
+                self.premise_window * n, multi_label, context == "document",
+            )
+            for n, name in enumerate(self.models(), 1)
+        ]  # fmt: skip

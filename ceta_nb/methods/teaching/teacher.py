@@ -153,15 +153,14 @@ class Teacher(Readers, Method):
         assert relations is not None, "`fit` has made sure of that"
         checked, pairs = self.checked_rows(train), train.pair_ids
         student = job.earlier.scorer if job.earlier else None
-        needs_no_scout = (
-            checked.all() or job.training.context == "document"
-        )  # n-grams read no passage
+        several, context = job.training.multi_label, job.training.context
+        needs_no_scout = checked.all() or context == "document"  # n-grams cannot read a passage
         scout = student if student and needs_no_scout else _scout(job)
         student = student or scout
         if checked.all():
             self = replace(self, second_opinion=None)
-        readers = self.scorers(relations, train.labels, train.negative_id, device)
-        reader = replace(readers[0], multi_label=job.training.multi_label)
+        readers = self.scorers(relations, train.labels, train.negative_id, device, several, context)
+        reader = readers[0]
 
         asked = relations.allows(train, train.labels) & np.isin(train.labels, relations.names)
         of_checked, of_others = (
