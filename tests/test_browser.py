@@ -3,19 +3,12 @@
 A screenshot of each widget is left in pytest's temporary folder (see `--basetemp`).
 """
 
-import json
-import os
 import re
-import secrets
-import shutil
-import subprocess
-import sys
-import time
 from functools import partial
 
-import nbformat
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from lab import jupyter_lab, run_all, tracebacks, write_notebook
+from playwright.sync_api import expect
 
 import ceta_nb as ceta
 from ceta_nb import widgets
@@ -59,60 +52,18 @@ ceta.fit(rows, demo.dev, preset="demo", method="ce", epochs=4, on_epoch=on_epoch
 def folder(tmp_path_factory, demo_model):
     folder = tmp_path_factory.mktemp("lab", numbered=False)
     demo_model.save(folder / "model")
-    sources = SETUP, *CELLS.values(), DISPLAYS, TRAIN
-    cells = [nbformat.v4.new_code_cell(source.strip()) for source in sources]
-    kernel = {"name": "python3", "display_name": "Python"}
-    notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
-    nbformat.write(notebook, folder / "widgets.ipynb")
+    write_notebook(folder / "widgets.ipynb", [SETUP, *CELLS.values(), DISPLAYS, TRAIN])
     return folder
 
 
 @pytest.fixture(scope="module")
-def address(folder):
-    """The notebook in a JupyterLab of our own, on a free loopback port, with no user's settings."""
-    home, token = folder / ".jupyter", secrets.token_hex()
-    homes = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
-    command = [
-        sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1",
-        "--port=0", f"--IdentityProvider.token={token}", "--LabApp.expose_app_in_browser=True",
-        "--LabApp.news_url=None", "--LabApp.extension_manager=readonly",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    ]  # fmt: skip
-    environment = os.environ | dict.fromkeys(homes, str(home))
-    with subprocess.Popen(command, cwd=folder, env=environment) as server:
-        try:
-            deadline = time.monotonic() + 120
-            while not list(home.glob("jpserver-*-open.html")):  # written after the JSON file
-                assert server.poll() is None and time.monotonic() < deadline, "no JupyterLab"
-                time.sleep(0.2)
-            port = json.loads(next(home.glob("jpserver-*.json")).read_text())["port"]
-            yield f"http://127.0.0.1:{port}/lab/tree/widgets.ipynb?token={token}"
-        finally:
-            server.terminate()
-
-
-@pytest.fixture(scope="module")
-def page(address):
-    chromium = shutil.which("chromium")
-    assert chromium, "these tests need chromium on the PATH"
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        page = browser.new_page(viewport={"width": 1450, "height": 6000})  # no cell is off screen
-        page.set_default_timeout(120_000)
-        expect.set_options(timeout=120_000)
-        origin = address.partition("/lab/")[0] + "/"  # the widgets must work with nothing else
-        page.route(lambda url: not url.startswith(origin), lambda route: route.abort())
-        page.goto(address)
-        kernel = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
-        page.wait_for_function(f"{kernel}?.status === 'idle'")
-        page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
-        errors = page.locator(
-            "[data-mime-type='application/vnd.jupyter.stderr']", has_text="Traceback"
-        )
-        expect(page.get_by_text("plain: epoch 1").or_(errors)).to_be_visible()
-        assert not errors.all_inner_texts()
+def page(folder):
+    with jupyter_lab(folder) as lab:
+        page = lab.open("widgets.ipynb")
+        run_all(page)
+        expect(page.get_by_text("plain: epoch 1").or_(tracebacks(page))).to_be_visible()
+        assert not tracebacks(page).all_inner_texts()
         yield page
-        browser.close()
 
 
 @pytest.fixture(scope="module")
