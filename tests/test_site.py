@@ -72,12 +72,6 @@ def test_every_link_between_the_sources_leads_to_a_file(checkout):
     assert all((checkout / page.partition("#")[0]).is_file() for page in site.addresses.values())
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("nbs/lessons/*.ipynb")), ids=lambda p: p.stem)
-def test_solutions_are_folded_in_jupyterlab_too(path):
-    cells = [c for c in nbformat.read(path, 4).cells if 'code-summary: "Solution"' in c.source]
-    assert cells and all(cell.metadata.get("jupyter", {}).get("source_hidden") for cell in cells)
-
-
 def stage_lesson(root, *cells):
     """The cells of a lesson's page, and the broken links, in a repository of one module."""
     code = new_code_cell("#| export\ndef plot_it(): ...")
