@@ -1,22 +1,36 @@
-"""The places in the docs that `python -m benchmarks.accuracy` fills."""
+"""The places in the docs that the benchmarks fill with tables."""
 
 import re
 
 import nbformat
+import pandas as pd
+import pytest
 from nbformat.v4 import new_markdown_cell, new_notebook
 
 from benchmarks import pages
 from benchmarks.speed.tables import SPEED_TABLES
 from benchmarks.tables import TABLES
+from benchmarks.tables.choosing import minutes
 from benchmarks.teaching.tables import TEACHING_TABLES
 
 PAGE = "Text\n<!-- results: a -->\nold\n<!-- end -->\n<!-- results: b -->\nkept\n<!-- end -->\n"
+STORED = SPEED_TABLES | TEACHING_TABLES  # made from stored figures alone, with no corpus
 
 
 def texts(path):
     if path.suffix == ".md":
         return [path.read_text(encoding="utf-8")]
     return [cell.source for cell in nbformat.read(path, as_version=4).cells]
+
+
+@pytest.fixture(scope="module")
+def copies():
+    """For each table's name, what stands between its markers in each file that has it."""
+    found = {}
+    for path in pages.sources():
+        for match in pages.MARKED.finditer("\n".join(texts(path))):
+            found.setdefault(match[2], []).append((path, match[0]))
+    return found
 
 
 def unpadded(table):
@@ -33,13 +47,36 @@ def test_only_the_named_table_is_replaced(tmp_path):
             assert texts(path) == [PAGE.replace("old\n", "\n| a\\_1 |\n\n")]
 
 
-def test_every_table_is_on_the_results_page_and_the_same_everywhere():
-    found = {}
-    for path in pages.sources():
-        for match in pages.MARKED.finditer("\n".join(texts(path))):
-            assert "|" in match[0], f"{match[2]} is empty in {path.name}"
-            assert found.setdefault(match[2], match[0]) == match[0], path.name
-    on_page = {match[2] for match in pages.MARKED.finditer(*texts(pages.ROOT / "docs/results.md"))}
-    stored = SPEED_TABLES | TEACHING_TABLES
-    assert set(found) - set(stored) == set(TABLES) == on_page | {"headline"}
-    assert all(unpadded(make()) in unpadded(found[name]) for name, make in stored.items())
+def test_every_marker_names_a_table(copies):
+    assert set(copies) == {*TABLES, *STORED}
+
+
+@pytest.mark.parametrize("name", [*TABLES, *STORED])
+def test_a_table_is_in_the_manual_and_the_same_everywhere(name, copies):
+    assert any(path.parent.name == "docs" for path, _ in copies[name])
+    for path, text in copies[name]:
+        assert "|" in text, f"It is empty in {path.name}"
+        assert text == copies[name][0][1], path.name
+
+
+@pytest.mark.parametrize("name", STORED)
+def test_a_table_has_the_stored_figures(name, copies):
+    assert unpadded(STORED[name]()) in unpadded(copies[name][0][1])
+
+
+@pytest.mark.usefixtures("real_data")
+@pytest.mark.parametrize("name", ["headline", "choosing"])
+def test_a_leading_table_has_the_stored_runs(name, copies, monkeypatch):
+    def refuse(task, system, seed, *rest):
+        pytest.fail(f"No run of {system.name} with seed {seed} is stored")
+
+    monkeypatch.setattr("ceta_nb.workflows.comparisons.comparing.train_run", refuse)
+    advice = f"Run: python -m benchmarks.accuracy {name}"
+    assert unpadded(TABLES[name]()) in unpadded(copies[name][0][1]), advice
+
+
+@pytest.mark.parametrize(
+    ("seconds", "shown"), [([18, 19], "0.3"), ([40, 800, 130], "0.7 to 13"), ([175, 180], "3")]
+)
+def test_minutes_span_the_seeds(seconds, shown):
+    assert minutes(pd.DataFrame({"seconds": seconds})) == shown
