@@ -6,6 +6,7 @@ from .data.datasets.loading import load_dataset as load_dataset
 from .workflows.inspection import inspect as inspect
 from .text.facts import read_facts as read_facts
 from .text.labelling import label_distantly as label_distantly
+from .data.holding_out import hold_out as hold_out
 from .data.noise import inject_noise as inject_noise
 from .data.formats.annotated.exporting import export_for_review as export_for_review
 from .data.formats.reading import read as read

@@ -41,6 +41,7 @@ from ceta_nb.methods.several_labels import (
     held_out_rows,
     new_pairs,
     warn_of_several_labels,
+    warn_of_unlearnt_relations,
     warn_of_weak_relations,
     with_thresholds,
 )
@@ -258,6 +259,8 @@ def _wrap(recipe: Recipe, done: dict[str, Fitted], data: _Data, seed: int, rows:
     if counts is None:
         counts = RowSampler(train, recipe.training.one_label, recipe.training.pair_limit).counts
     check_finite(fitted.scorer, train)
+    if "source" in train.extra and not (recipe.training.multi_label or _teachers(recipe)):
+        warn_of_unlearnt_relations(fitted.scorer, train)
     return Model(
         scorer=fitted.scorer,
         label_counts=dict(zip(train.labels, counts.tolist(), strict=True)),

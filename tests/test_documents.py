@@ -14,6 +14,7 @@ import ceta_nb as ceta
 from ceta_nb.evaluation.thresholds import Cuts
 from ceta_nb.text import passages
 from ceta_nb.text.documents import read_sentences
+from ceta_nb.text.evidence import evidence_for
 from ceta_nb.text.mentions import list_finder
 from ceta_nb.text.names import Gazetteer
 
@@ -142,6 +143,51 @@ def test_training_names_the_rare_relations_and_an_option_that_is_off(corpus):
         quick_fit(corpus.with_labels(labels), encoder="ngrams")
     with pytest.warns(ceta.CetaWarning, match="Consider multi_label=True"):
         assert not quick_fit(corpus, context="sentence").multi_label
+
+
+def test_a_sentence_model_names_what_it_never_predicts():
+    texts = [f"{a} {b} was born and raised in {t}." for a in FIRST for b in LAST for t in TOWNS[:2]]
+    facts = [(f"{a} {b}", "born_in", t) for a in FIRST for b in LAST for t in TOWNS[:2]]
+    rows = ceta.label_distantly(texts, facts + [(h, "raised_in", t) for h, _, t in facts[:22]])
+    with pytest.warns(ceta.CetaWarning, match=r"raised_in \(22 pairs, never predicted"):
+        quick_fit(rows, encoder="ngrams", method="ce", multi_label=False, epochs=5)
+
+
+def test_label_holds_out_whole_documents_and_their_facts(tmp_path, capsys):
+    texts, facts = biographies(60, 1)  # here several texts are about one person
+    docs, kb, train, dev = (tmp_path / f"{name}.csv" for name in ("docs", "kb", "train", "dev"))
+    pd.DataFrame(texts.items(), columns=["id", "text"]).to_csv(docs, index=False)
+    facts.drop(columns="document").to_csv(kb, index=False)
+    how = "--context", "document", "--tagger", "none", "--dev-share", "0.25"
+    command(capsys, "label", docs, kb, "-o", train, "--dev", dev, *how)
+    first, second = (ceta.read(path).to_frame() for path in (train, dev))
+    assert first.source.nunique() == 45 and set(first.source).isdisjoint(second.source)
+    pairs = [set(zip(rows.head_link, rows.tail_link, strict=True)) for rows in (first, second)]
+    assert pairs[0].isdisjoint(pairs[1]) and "born_in" in set(second.label)
+    with pytest.raises(ceta.CetaError, match="one document"):
+        ceta.hold_out(ceta.read(train)[:2])
+
+
+def test_the_evidence_puts_the_subject_for_its_own_pronouns_alone():
+    text = "Anna Bell paints. It rains in Oslo. Lima adores her. Her home is Rome."
+    facts = [("Anna Bell", "knows", town, "PER", "LOC") for town in ("Oslo", "Lima", "Rome")]
+    rows = ceta.label_distantly(text, facts, context="document", tagger=False)
+    found = evidence_for(rows, np.flatnonzero(rows.label_ids))
+    assert [(each.premise(9), each.is_direct) for each in found] == [
+        ("Anna Bell paints. It rains in Oslo.", False),
+        ("Lima adores Anna Bell.", True),
+        ("Anna Bell's home is Rome.", True),
+    ]
+
+
+@pytest.mark.usefixtures("own_answers")
+def test_descriptions_alone_find_facts_behind_a_pronoun(tmp_path):
+    described = {r: f"{{head}} was {r[:-3]} in {{tail}}." for r in ("born_in", "raised_in")}
+    small = "cross-encoder/nli-deberta-v3-xsmall"
+    ceta.zero_shot(described, pretrained=small, context="document").save(tmp_path / "model")
+    texts, facts = biographies(3, 1)
+    triples = ceta.load(tmp_path / "model").extract(texts, entities=NAMES)
+    assert ceta.score_triples(triples, facts).recall == 1 and len(triples) < 2 * len(facts)
 
 
 def test_what_gives_a_pair_one_label_says_so(corpus, model):

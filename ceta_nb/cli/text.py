@@ -27,6 +27,7 @@ from ceta_nb.cli.options import (
     Strict,
     check_apart,
     check_output,
+    check_outputs,
     files_of,
     open_splits,
     reading,
@@ -81,11 +82,18 @@ def label(
         str | None,
         Option(help="For documents, a tagger of further entities, or none. Default: ours."),
     ] = None,
+    dev: Annotated[
+        Path | None, Option(help="Hold out some documents and their facts, in this file.")
+    ] = None,
+    dev_share: Annotated[float, Option(help="The share of the documents for --dev.")] = 0.1,
 ) -> None:
     """Label raw text from a table of facts, and write a training file."""
     from ceta_nb.workflows.inspection import label_counts
 
     check_output(output, *documents, kb, aliases)
+    if dev is not None:
+        check_output(dev, *documents, kb, aliases)
+        check_outputs([output, dev], {})
     corpus = ceta.label_distantly(
         documents,
         kb,
@@ -100,6 +108,10 @@ def label(
         context=context,
         tagger=False if tagger and tagger.lower() == "none" else tagger,
     )
+    if dev is not None:
+        corpus, held = ceta.hold_out(corpus, dev_share)
+        held.save(dev)
+        print(f"Held out {len(held):,} rows in {dev}")
     corpus.save(output)
     print(label_counts(corpus).map("{:,}".format).to_string())
     unit = "passages" if "context" in corpus.extra else "sentences"

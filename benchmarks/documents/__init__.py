@@ -1,0 +1,1 @@
+"""From whole documents to triples, on the Re-DocRED task."""
