@@ -1,68 +1,95 @@
-"""From whole documents to triples, on the Re-DocRED task. Rewrites the tables of docs/documents.md.
+"""The runs behind docs/documents.md. Each trains on the training split, and is scored on test."""
 
-python -m benchmarks.documents
-"""
-
-import json
 import resource
 import time
-from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 import ceta_nb as ceta
-from benchmarks import pages
 from benchmarks.studies import RESULTS
-from benchmarks.tables.cells import table
-from ceta_nb.data.datasets.docred import Documents
-from ceta_nb.system.hardware import describe_hardware
-from ceta_nb.workflows.comparisons.reports import percent
+from benchmarks.teaching.studies import SMALL, quick
+from ceta_nb.data.datasets.docred import RELATIONS, Documents, re_docred
+from ceta_nb.system.files import bundled
+from ceta_nb.text.mentions import DEFAULT_TAGGER
 
 KEPT = RESULTS.parents[1] / "build" / "documents"  # labelled corpora and trained models
-SYSTEMS: dict[str, dict[str, Any]] = {"ce": {"method": "ce"}, "ceta": {"method": "ceta"}}
+RARE = pd.read_csv(Path(__file__).with_name("rare.csv"))  # the dozen others nearest to 100 facts
+
+
+@dataclass(frozen=True)
+class System:
+    """What a run is given, and the keywords of its `fit`."""
+
+    keywords: dict[str, Any] = field(default_factory=dict)
+    context: str = "document"
+    rare: bool = False
+    facts: int | None = None  # so many of the training facts; by default all
+    described: bool = False
+    is_timed_on_raw_text: bool = False
 
 
 @cache
-def split(name: str) -> Documents:
-    splits = ceta.load_dataset("re-docred").documents
-    assert splits is not None
-    return splits[name]
+def splits(rare: bool) -> dict[str, Documents]:
+    return re_docred(dict(zip(RARE.property, RARE.relation, strict=True)) if rare else RELATIONS)
 
 
-@cache
-def labelled(name: str) -> ceta.Corpus:
-    """A split's texts, labelled from its facts, as `ceta label` would write them."""
-    path, part = KEPT / f"{name}.parquet", split(name)
+def descriptions(rare: bool) -> Any:
+    return RARE.drop(columns="property") if rare else bundled("data/relations/re-docred.csv")
+
+
+def known(system: System) -> Documents:
+    """The training split. Its facts are in a random order, so the first few are a sample."""
+    whole = splits(system.rare)["train"]
+    facts = whole.facts[: system.facts]
+    names = whole.names[whole.names["name"].isin({*facts["head"], *facts["tail"]})]
+    return replace(whole, facts=facts, names=names)
+
+
+def labelled(system: System) -> ceta.Corpus:
+    """The training texts, labelled from the facts, as `ceta label` would write them."""
+    name = f"{system.context}-{'rare' if system.rare else 'common'}-{system.facts or 'all'}"
+    path, part = KEPT / f"{name}.parquet", known(system)
     if not path.exists():
+        KEPT.mkdir(parents=True, exist_ok=True)
         aliases = part.names[["name", "alias"]]
-        ceta.label_distantly(part.texts, part.facts, aliases=aliases, context="document").save(path)
+        corpus = ceta.label_distantly(
+            part.texts, part.facts, aliases=aliases, context=system.context
+        )
+        corpus.save(path)
     return ceta.read(path)
 
 
-def trained(system: str) -> ceta.Model:
-    """The model that the training split alone gives, with no dev set."""
-    if not (KEPT / system).exists():
-        train, began = labelled("train"), time.process_time()
-        model = ceta.fit(train, **SYSTEMS[system])
+def trained(name: str, system: System) -> ceta.Model:
+    """The model, which has seen no dev set. Its settings say what its training cost."""
+    relations = descriptions(system.rare) if system.described else None
+    if system.facts == 0:
+        return ceta.zero_shot(relations, pretrained=SMALL, context=system.context)
+    if not (KEPT / name).exists():
+        train, began = labelled(system), time.process_time()
+        model = ceta.fit(train, relations=relations, **system.keywords)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
         model.settings.update(seconds=time.process_time() - began, gigabytes=peak)
-        model.save(KEPT / system)
-    return ceta.load(KEPT / system)
+        model.save(KEPT / name)
+    return ceta.load(KEPT / name)
 
 
-def scores(model: ceta.Model, name: str, with_names: bool) -> dict[str, float]:
-    """The scores of the triples in a split's texts, and how fast they came."""
-    part, began = split(name), time.process_time()
-    texts = part.texts.set_index("id")["text"]
+def scores(model: ceta.Model, system: System, split: str, with_names: bool) -> dict[str, float]:
+    """The scores of the triples in a split's texts, and the documents read in a second."""
+    part, began = splits(system.rare)[split], time.process_time()
+    texts, model = part.texts.set_index("id")["text"], quick(model)
     if with_names:
         triples = pd.concat(
             model.extract(texts[[title]], entities=names, aliases=names)
             for title, names in part.names.groupby("document")
         )
     else:
-        triples = model.extract(texts)
+        facts = None if system.facts == 0 else known(system).facts
+        triples = model.extract(texts, entities=facts, tagger=DEFAULT_TAGGER)
     speed = len(part.texts) / (time.process_time() - began)
     found = ceta.score_triples(triples, part.facts, aliases=part.names)
-    return {"precision": found.precision, "recall": found.recall, "f1": found.f1, "speed": speed}
+    figures = {"precision": found.precision, "recall": found.recall, "f1": found.f1}
+    return figures | ({"speed": speed} if with_names or system.is_timed_on_raw_text else {})

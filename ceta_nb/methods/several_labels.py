@@ -10,9 +10,9 @@ __all__ = ['FEWEST_FACTS', 'RARE', 'TRIED', 'OFTEN', 'held_out_rows', 'new_pairs
 import warnings
 
 import numpy as np
-from ..data.holding_out import is_new_pair
 
 from ..data.corpus import Corpus
+from ..data.holding_out import is_new_pair
 from ..data.labels import reviewed_rows
 from ..data.relations import Mask
 from ..data.sampling import CandidateSets, first_of_each
