@@ -25,7 +25,7 @@ models = {
 model = models["CETA"]
 issues = ceta.find_label_issues(demo.train, model).query("flagged")
 names = {"Ada Voss": "PERSON", "Korlin": "LOCATION", "Voss Looms": "ORGANIZATION"}
-story = "Ada Voss was born in Korlin. Years later, Ada Voss founded Voss Looms."
+story = "Ada Voss was born in Korlin. Ada Voss founded Voss Looms. Voss Looms is based in Korlin."
 """
 CELLS = {
     "corpus_browser": "widgets.corpus_browser(demo.train, model)",

@@ -1,13 +1,18 @@
 """The review file: it resumes, survives a crash, and refuses the wrong corpus."""
 
 import json
+import shutil
+import tarfile
+from pathlib import Path
 
 import pytest
+from support import corpus_of
 
 import ceta_nb as ceta
 from ceta_nb.data.review import Review
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*adds labels")
+SAVED = Path(__file__).parent / "saved"
 
 
 @pytest.fixture
@@ -41,7 +46,7 @@ def test_a_label_that_the_corpus_lacks_may_be_a_typo(corpus, path):
 def test_the_format_is_as_documented(path):
     header, *decisions = map(json.loads, path.read_bytes().splitlines())
     assert header == {
-        "format": "ceta_nb.review", "version": 1, "corpus": header["corpus"], "rows": 30,
+        "format": "ceta_nb.review", "version": 2, "corpus": header["corpus"], "rows": 30,
     }  # fmt: skip
     assert decisions == [
         {"row": 0, "label": "NA", "action": "accept"},
@@ -109,8 +114,8 @@ def test_someone_elses_file_is_left_alone(corpus, tmp_path, content):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"version": 1', b'"version": 2', "Upgrade"),
-        (b'"version": 1', b'"version": "1"', "the version is '1'"),
+        (b'"version": 2', b'"version": 3', "Upgrade"),
+        (b'"version": 2', b'"version": "1"', "the version is '1'"),
         (b'"row": 0', b'"row": 30', "line 2: not a decision"),
         (b'"row": 0,', b'"row" 0', "line 2: not a decision"),
         (b'"accept"', b'"keep"', "line 2: the action.*'keep'"),
@@ -129,3 +134,56 @@ def test_a_missing_or_emptied_review_is_refused(corpus, tmp_path):
     (tmp_path / "emptied.jsonl").touch()
     with pytest.raises(ceta.CetaError, match="is empty"):
         ceta.apply_review(corpus, tmp_path / "emptied.jsonl")
+
+
+def test_steps_are_taken_back_in_turn_and_restore_what_they_replaced(corpus, path):
+    review, before = Review(corpus, path), {0: "NA", 1: "née à"}
+    review.decide_all({1: "founded", 2: "founded"})
+    review.doubt([0, 2])
+    assert (review.labels, review.unsure) == ({1: "founded"}, {0, 2})
+    for rows, labels in [
+        ([0, 2], before | {1: "founded", 2: "founded"}),
+        ([1, 2], before),
+        ([1], {0: "NA"}),
+        ([0], {}),
+        ([], {}),
+    ]:
+        assert Review(corpus, path).take_back(range(30)) == rows
+        assert Review(corpus, path).labels == labels
+
+
+def test_taking_back_leaves_the_rows_of_another_table_alone(corpus, path):
+    review = Review(corpus, path)
+    assert review.take_back({0, 5}) == [0] and review.labels == {1: "née à"}
+
+
+def test_an_unsure_row_keeps_its_label_and_is_not_checked(corpus, path):
+    Review(corpus, path).doubt([1])
+    reviewed = ceta.apply_review(corpus, path)
+    assert reviewed.label_names()[1] == "NA" and not reviewed.extra.reviewed[1]
+
+
+@pytest.mark.parametrize("start", [b"", b"\xef\xbb\xbf", b"\r\n"])
+def test_a_released_review_goes_on_and_changes_version_only_for_a_new_action(tmp_path, start):
+    with tarfile.open(SAVED / "files-8c30065.tar.xz") as archive:
+        archive.extractall(
+            tmp_path,
+            [archive.getmember(f"./{n}") for n in ("typed.jsonl", "review.jsonl")],
+            filter="data",
+        )
+    rows, path = ceta.read(tmp_path / "typed.jsonl"), tmp_path / "review.jsonl"
+    path.write_bytes(released := start + path.read_bytes())
+    review = Review(rows, path)
+    review.decide_all({5: "founded", 6: "founded"})
+    assert review.take_back(range(9)) == [5, 6] and path.read_bytes().startswith(released)
+    review.doubt([1])
+    assert path.read_bytes().startswith(released.replace(b'"version": 1', b'"version": 2'))
+    assert b'"version": 1' in released and Review(rows, path).unsure == {1}
+    assert review.take_back(range(9)) == [1] and review.labels[1] == "born_in"
+
+
+def test_a_saved_review_of_version_2_opens_and_goes_on(tmp_path):
+    rows = corpus_of(*((f"Ada met Bo {n} times.", (0, 3), (8, 10), "met") for n in range(6)))
+    review = Review(rows, shutil.copy(SAVED / "review-2.jsonl", tmp_path))
+    assert (review.labels, review.unsure) == ({0: "met", 1: "NA", 3: "met", 4: "met"}, {2})
+    assert review.take_back(range(6)) == [3, 4]

@@ -99,6 +99,7 @@ def test_samples_and_fitting_classifiers():
         (train_plane, (-1,), "beta"),
         (train_plane, (1, 1, 20), "noise"),
         (train_plane, (1, 1, 0.2, 0), "steps"),
+        (train_plane, (1, 1, 0.2, 1, 0, 0), "substeps"),
     ],
 )
 def test_mistakes_are_named(function, arguments, message):
@@ -111,11 +112,22 @@ def test_the_plotted_dots_are_the_clean_error_and_the_bound():
     assert ax.lines[-1].get_ydata() == pytest.approx([1, 0.4 + theory.vc_term(5000, 1)])
 
 
+def test_the_axes_of_the_bound_do_not_depend_on_its_settings():
+    settings = [(100, 1, 0), (3000, 3000, 0.95), (3_000_000, 300, 0.5)]
+    for along in ("m", "noise"):
+        drawn = [
+            plot_bound(m=m, d=d, noise=noise, along=along, ax=Figure().subplots())
+            for m, d, noise in settings
+        ]
+        assert len({ax.axis() for ax in drawn}) == 1
+
+
 def test_answers_and_memorised_share_of_a_run():
     features = np.array([[[-1.0, 0], [1, 0], [1, 0], [1, 0]]])
     lines = np.array([[[0.0, 0, -1], [1, 0, 0]]])  # always class 0; class 1 on the right
     run = PlaneRun(features, lines, np.ones(1), np.array([0, 0, 0, 1]), np.ones(4, int))
     assert run.answers.tolist() == [[[0, 0, 0, 0], [0, 1, 1, 1]]]
+    assert run.disputed == pytest.approx([3 / 4])
     assert run.memorised == pytest.approx([2 / 3])
     with pytest.raises(CetaError, match="from 0 to 0"):
         plot_consensus(run, step=1)

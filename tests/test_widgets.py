@@ -2,14 +2,17 @@
 
 import re
 from dataclasses import replace
+from itertools import product
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 import pytest
 from support import corpus_of, quick_fit
 
 import ceta_nb as ceta
 from ceta_nb import plots, widgets
+from ceta_nb.plots.features import Projection
 
 MARKUP = "<i>x</i> $a$"
 NAMES = {"Ada Voss": "PERSON", "Korlin": "LOCATION"}
@@ -41,11 +44,6 @@ def picture(panel):
     return bytes(of_kind(panel, "Picture")[0].value)
 
 
-def issues_of(corpus, suggested="founded"):
-    table = pd.DataFrame({"row": range(len(corpus)), "label": corpus.label_names()})
-    return table.assign(suggested=suggested, score=0.9, flagged=True)[::-1]
-
-
 def test_every_public_name_resolves():
     for package in (plots, widgets):
         assert all(callable(getattr(package, name)) for name in dir(package))
@@ -67,6 +65,24 @@ def test_the_browser_pages_and_filters(demo, demo_model):
     assert "No row matches" in html(browser) and control(browser, "Next").disabled
 
 
+@pytest.mark.parametrize(
+    ("search", "rows"),
+    [
+        ("tolm ADA", [0, 1]),
+        ('"born in" ada', [0]),
+        ("“born in” ada", [0]),
+        ('"in born', []),
+        ('ada "', [0, 1]),
+        ("ada bo left", [1]),
+    ],
+)
+def test_the_search_takes_words_in_any_order_and_quoted_phrases(search, rows):
+    texts = "Ada was born\n in Tolmouth.", "Ada, born abroad, left Tolmouth.", "Ann met Bo."
+    browser = widgets.corpus_browser(corpus_of(*((text, (0, 3), (4, 7), "r") for text in texts)))
+    control(browser, "Search").value = search
+    assert shown_rows(browser) == rows
+
+
 def test_the_browser_takes_empty_unlabelled_and_flagged_rows(demo):
     assert "No row matches" in html(widgets.corpus_browser(demo.dev[:0]))
     corpus = demo.dev[:3].with_labels([None] * 3)
@@ -77,12 +93,11 @@ def test_the_browser_takes_empty_unlabelled_and_flagged_rows(demo):
     assert shown_rows(browser) == [1]
 
 
-def test_markup_in_text_and_labels_is_escaped(tmp_path, demo_model):
+def test_markup_in_text_and_labels_is_escaped(demo_model):
     corpus = corpus_of((f"{MARKUP} met Bo", (0, 12), (17, 19), MARKUP))
     model = replace(demo_model, label_counts={MARKUP: 1}, settings={"method": MARKUP})
     browser = widgets.corpus_browser(corpus)
-    reviewer = widgets.label_reviewer(corpus, issues_of(corpus), tmp_path / "r.jsonl")
-    for shown in (html(browser), html(reviewer), model._repr_html_()):
+    for shown in (html(browser), model._repr_html_()):
         assert "&lt;i&gt;x" in shown and "<i>" not in shown and "$a$" not in shown
 
 
@@ -108,10 +123,25 @@ def test_curves_follow_each_epoch_of_each_run(demo):
 def test_the_viewer_lists_the_nearest_rows(demo, demo_model):
     corpus = demo.dev[:150]
     viewer, features = widgets.feature_viewer({"a": demo_model}, corpus), demo_model.embed(corpus)
-    before = picture(viewer)
-    control(viewer, "Row").value = 9
+    (plot,) = of_kind(viewer, "ClickablePicture")
+    before, spot = plot.view["html"], Projection.of(demo_model, corpus).pca[0][9]
+    x, y = (plot.ax.transData - plot.ax.figure.transFigure).transform(spot)
+    plot.receive("point", [x, 1 - y])
     assert shown_rows(viewer) == list(((features - features[9]) ** 2).sum(1).argsort()[:5])
-    assert picture(viewer) != before
+    assert plot.view["html"] != before and control(viewer, "Row").value == 9
+
+
+def test_a_label_keeps_its_colour_in_every_view(demo, demo_model):
+    rows = demo.dev[np.isin(demo.dev.label_names(), ["lives_in", "works_for", "NA"])][:200]
+    corpus = ceta.read(rows.to_frame())  # it knows two relations, and the models predict more
+    other = demo_model.adapt(rows, "ba-set")  # it predicts fewer of them
+    viewer, looks = widgets.feature_viewer({"a": demo_model, "b": other}, corpus), set()
+    for name, by in product("ab", ["label", "prediction"]):
+        control(viewer, "Model").value, control(viewer, "Colour by").value = name, by
+        legend = of_kind(viewer, "ClickablePicture")[0].ax.get_legend()
+        colours = (tuple(handle.get_facecolor()[0]) for handle in legend.legend_handles)
+        looks |= set(zip((text.get_text() for text in legend.texts), colours, strict=True))
+    assert len(looks) == len(dict(looks)) == len(set(dict(looks).values())) > 3
 
 
 def test_the_explorer_agrees_with_the_model(demo, demo_model):
@@ -121,71 +151,6 @@ def test_the_explorer_agrees_with_the_model(demo, demo_model):
     predicted, gold = demo_model.predict(demo.dev), demo.dev.label_names()
     found = (predicted.confidence > 0.6) & (predicted.prediction == gold) & (gold != "NA")
     assert f"recall {100 * found.sum() / (gold != 'NA').sum():.1f}" in html(explorer)
-
-
-def test_the_reviewer_saves_each_decision_and_resumes(demo, tmp_path):
-    corpus, path = demo.train[:4], tmp_path / "review.jsonl"
-    reviewer = widgets.label_reviewer(corpus, issues_of(corpus), path)
-    control(reviewer, "Accept child_of").click()
-    assert list(ceta.apply_review(corpus, path).extra.reviewed) == [False, False, False, True]
-    control(reviewer, "Skip").click()
-    control(reviewer, "Change to founded").click()
-
-    reviewer = widgets.label_reviewer(corpus, issues_of(corpus), path)
-    assert "row 2" in html(reviewer) and "1 accepted and 1 relabelled" in html(reviewer)
-    control(reviewer, "Another").value = "born_in"
-    control(reviewer, "Relabel").click()
-    assert "row 0" in html(reviewer)
-    control(reviewer, "Accept NA").click()
-    assert "Undecided: 0" in html(reviewer) and control(reviewer, "Relabel").disabled
-    assert list(ceta.apply_review(corpus, path).label_names()) == [
-        "NA",
-        "founded",
-        "born_in",
-        "child_of",
-    ]
-    for words in ("Previous", "Previous", "Undo"):
-        control(reviewer, words).click()
-    assert ceta.apply_review(corpus, path).label_names()[1] == "NA"
-
-
-def test_undo_takes_back_the_latest_decisions_in_turn(demo, tmp_path):
-    corpus, path = demo.train[:3], tmp_path / "review.jsonl"
-    reviewer = widgets.label_reviewer(corpus, issues_of(corpus), path)
-    undo = control(reviewer, "Undo")
-    assert undo.disabled
-    for words in ("Change to", "Skip", "Accept"):
-        control(reviewer, words).click()
-    for place, reviewed in [("3 of 3", [False, False, True]), ("1 of 3", [False] * 3)]:
-        assert not undo.disabled
-        undo.click()
-        assert place in html(reviewer)
-        assert list(ceta.apply_review(corpus, path).extra.reviewed) == reviewed
-    assert undo.disabled
-
-
-def test_the_reviewer_takes_an_audit_with_unlabelled_rows(demo, demo_model, tmp_path):
-    corpus = demo.train[:2].with_labels([None, "founded"])
-    issues = ceta.find_label_issues(corpus, demo_model)
-    reviewer = widgets.label_reviewer(corpus, issues, tmp_path / "r.jsonl")
-    control(reviewer, "Accept founded").click()
-    assert "has no label" in html(reviewer) and control(reviewer, "Accept").disabled
-    control(reviewer, "Change to").click()
-    labels = ceta.apply_review(corpus, tmp_path / "r.jsonl").label_names()
-    assert list(labels) == [issues.suggested[1], "founded"]
-
-
-def test_a_decision_that_cannot_be_saved_is_shown_and_the_row_stays(demo, tmp_path):
-    corpus, path = demo.train[:4], tmp_path / "review.jsonl"
-    reviewer = widgets.label_reviewer(corpus, issues_of(corpus), path)
-    path.mkdir()
-    control(reviewer, "Accept").click()
-    assert "Cannot read" in html(reviewer) and "1 of 4" in html(reviewer)
-
-
-def test_the_reviewer_refuses_the_issues_of_another_corpus(demo, tmp_path):
-    with pytest.raises(ceta.CetaError, match="row 3 the label 'child_of'"):
-        widgets.label_reviewer(demo.train[:3], issues_of(demo.train[:4]), tmp_path / "r.jsonl")
 
 
 def test_the_box_marks_each_sentence_and_shows_problems(demo_model, tmp_path):
@@ -200,3 +165,38 @@ def test_the_box_marks_each_sentence_and_shows_problems(demo_model, tmp_path):
         control(box, "Extract").click()
         assert expected in html(box)
     assert "between 0 and 1" in html(widgets.extraction_box(demo_model, "Hi.", threshold=2))
+
+
+def test_the_box_says_which_names_it_met_or_knows(demo_model):
+    facts = pd.DataFrame({"head": ["Ada Voss"], "relation": ["born_in"], "tail": ["Korlin"]})
+    for entities in (NAMES, facts):
+        box = widgets.extraction_box(demo_model, "Bo Lind left Tolmouth.", entities=entities)
+        assert "none of the names that this box knows, such as Ada Voss, Korlin." in html(box)
+    box = widgets.extraction_box(demo_model, "Bo Lind left Korlin.", entities=NAMES)
+    assert "Listed names in the text: Korlin." in html(box) and "none of" not in html(box)
+
+
+@pytest.mark.parametrize("start", ["\ufeff", "\ufeffIt rained.\r\n\r\n", "\U0001f600 It is. "])
+def test_nothing_before_a_sentence_shifts_its_highlights(demo_model, start):
+    text = start + "Ada Voss was born in Korlin. " * 2
+    shown = html(widgets.extraction_box(demo_model, text, entities=NAMES, threshold=0))
+    marked = set(re.findall(r'left">(<.*?)</td>', shown))
+    assert marked == {
+        "<b>Ada Voss</b> was born in <u>Korlin</u>.",
+        "<u>Ada Voss</u> was born in <b>Korlin</b>.",
+    }
+
+
+@pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
+def test_the_box_marks_a_fact_that_spans_sentences(demo):
+    model = quick_fit(demo.train[:60], method="ce", context="document")
+    text = "Hello. Ada Voss left. It rained. Korlin was quiet. Goodbye."
+    shown = html(widgets.extraction_box(model, text, entities=NAMES, threshold=0))
+    assert "><b>Ada Voss</b> left. It rained. <u>Korlin</u> was quiet.<" in shown
+
+
+def test_the_bound_explorer_takes_its_pictures_away_when_there_is_no_bound():
+    explorer = widgets.bound_explorer()
+    control(explorer, "Rows m").value, control(explorer, "VC dim").value = 100, 300
+    assert "at least d" in html(explorer)
+    assert {part.layout.visibility for part in of_kind(explorer, "Picture")} == {"hidden"}

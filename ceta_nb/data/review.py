@@ -9,15 +9,17 @@ __all__ = ['FORMAT', 'VERSION', 'Review', 'apply_review', 'require_issues']
 import hashlib
 import json
 import os
+import re
 import warnings
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from .corpus import Corpus
+from .corpus import NEGATIVE_NAMES, Corpus
 from .labels import require_corpus, reviewed_rows
 from ..errors import CetaError, CetaWarning, explained
 from ..system.files import check_writable
@@ -41,16 +43,17 @@ def _parsed(line: bytes) -> dict[str, Any]:
     return record if isinstance(record, dict) else {}
 
 # %% ../../nbs/api/data/review.ipynb #e149dcae
-FORMAT, VERSION = "ceta_nb.review", 1
+FORMAT, VERSION = "ceta_nb.review", 2
+_ADDED_IN_2 = ("unsure", "revert")
 
 
 def _check_header(path: Path, found: dict[str, Any], wanted: dict[str, Any]) -> None:
     if found.get("format") != FORMAT:
         raise CetaError(f"{path} is not a label review. Name a review, or a new file.")
-    if found.get("version") != VERSION:
+    if found.get("version") not in (1, VERSION):
         raise CetaError(
             f"{path}, line 1: the version is {found.get('version')!r}, and this release "
-            f"reads the number {VERSION}. Upgrade ceta_nb if a newer release wrote it."
+            f"reads the numbers 1 and {VERSION}. Upgrade ceta_nb if a newer release wrote it."
         )
     if found.get("corpus") != wanted["corpus"]:
         raise CetaError(
@@ -65,7 +68,8 @@ def _content(path: Path, header: dict[str, Any]) -> tuple[bytes, bool]:
     with explained(f"Cannot read {path}"):
         content = path.read_bytes() if path.exists() else b""
     before, _, last = content.rpartition(b"\n")
-    ours = before.strip() or json.dumps(header).encode().startswith(last)
+    headers = (json.dumps(header | {"version": version}).encode() for version in (1, VERSION))
+    ours = before.strip() or any(line.startswith(last) for line in headers)
     torn = last if ours and last.strip() and not _parsed(last) else b""
     return content.removesuffix(torn), bool(torn)
 
@@ -85,6 +89,50 @@ def _append(path: Path, content: bytes, records: list[dict[str, Any]]) -> None:
             os.fsync(file.fileno())
 
 # %% ../../nbs/api/data/review.ipynb #e944c9f2
+def _upgrade(path: Path, content: bytes) -> None:
+    header = content.lstrip(b"\xef\xbb\xbf \t\r\n").partition(b"\n")[0]
+    if old := re.search(rb'"version"\s*:\s*(1)', header):
+        with explained(f"Cannot write {path}"), path.open("r+b") as file:
+            file.seek(content.index(header) + old.start(1))
+            file.write(b"2")
+
+# %% ../../nbs/api/data/review.ipynb #a686c63f
+class _Decision(NamedTuple):
+    step: int
+    unsure: bool
+    label: str
+
+
+class _Stacks(dict[int, list[_Decision]]):
+    """The decisions about each row that has any, latest last."""
+
+    steps = 0
+
+    def take(self, record: dict[str, Any], given: Any, where: str) -> None:
+        row, action, label = (record.get(key) for key in ("row", "action", "new_label"))
+        if type(row) is not int or not 0 <= row < len(given):
+            raise CetaError(
+                f"{where}: not a decision. Each line is a JSON object whose row "
+                f"is an integer from 0 to {len(given) - 1}."
+            )
+        relabels = action == "relabel" and isinstance(label, str) and label.strip()
+        if action in ("accept", "unsure") or relabels:
+            self.steps += not record.get("joined")
+            decision = _Decision(
+                self.steps, action == "unsure", str(label) if relabels else given[row]
+            )
+            self.setdefault(row, []).append(decision)
+        elif action == "revert" and len(self.get(row, ())) > 1:
+            self[row].pop()
+        elif action in ("undo", "revert"):
+            self.pop(row, None)
+        else:
+            raise CetaError(
+                f"{where}: the action must be accept, unsure, undo, revert, or relabel with a "
+                f"new_label. Here the action is {action!r} and new_label is {label!r}."
+            )
+
+# %% ../../nbs/api/data/review.ipynb #87be433d
 class Review:
     """The decisions in the file at `path`, which is created by the first of them."""
 
@@ -93,49 +141,59 @@ class Review:
         self.given = require_corpus(corpus, "corpus").label_names()
         about = {"corpus": _fingerprint(corpus), "rows": len(corpus)}
         self.header = {"format": FORMAT, "version": VERSION, **about}
-        content, torn = _content(self.path, self.header)
-        self._load(content)
-        if torn:
+        if self._read()[1]:
             message = f"{self.path}: its last line was cut short, so that decision is lost."
             warnings.warn(message, CetaWarning, stacklevel=3)
 
-    def _load(self, content: bytes) -> None:
-        self.labels: dict[int, str] = {}  # the decided label of each decided row
+    def _read(self) -> tuple[bytes, bool]:
+        content, torn = _content(self.path, self.header)
         lines = [(n, line) for n, line in enumerate(content.split(b"\n"), 1) if line.strip()]
         if lines:
             _check_header(self.path, _parsed(lines[0][1]), self.header)
+        stacks = _Stacks()
         for number, line in lines[1:]:
-            self._take(_parsed(line), number)
+            stacks.take(_parsed(line), self.given, f"{self.path}, line {number}")
+        self._stacks = stacks
+        self.labels = {row: s[-1].label for row, s in stacks.items() if not s[-1].unsure}
+        self.unsure = set(stacks) - set(self.labels)
+        return content, torn
 
-    def _take(self, record: dict[str, Any], line: int) -> None:
-        row, action, label = (record.get(key) for key in ("row", "action", "new_label"))
-        if type(row) is not int or not 0 <= row < len(self.given):
-            raise CetaError(
-                f"{self.path}, line {line}: not a decision. Each line is a JSON object whose row "
-                f"is an integer from 0 to {len(self.given) - 1}."
-            )
-        if action == "undo":
-            self.labels.pop(row, None)
-        elif action == "accept":
-            self.labels[row] = self.given[row]
-        elif action == "relabel" and isinstance(label, str) and label.strip():
-            self.labels[row] = label
-        else:
-            raise CetaError(
-                f"{self.path}, line {line}: the action must be accept, undo, or relabel with a "
-                f"new_label. Here the action is {action!r} and new_label is {label!r}."
-            )
+    def _write(self, actions: Mapping[int, dict[str, Any]]) -> None:
+        records = [{"row": int(row), "label": self.given[row], **a} for row, a in actions.items()]
+        for record in records[1:]:
+            record["joined"] = True
+        content, _ = self._read()
+        check_writable(self.path)
+        if any(record["action"] in _ADDED_IN_2 for record in records):
+            _upgrade(self.path, content)
+        _append(self.path, content, records if content.strip() else [self.header, *records])
+        self._read()
 
     def decide(self, row: int, label: str | None) -> None:
-        """Give a row its label, or with `None` take that back. It is on disk when this returns."""
-        action = "undo" if label is None else "accept" if label == self.given[row] else "relabel"
-        record = {"row": int(row), "label": self.given[row], "action": action}
-        record |= {"new_label": label} if action == "relabel" else {}
-        content, _ = _content(self.path, self.header)
-        self._load(content)
-        records = [record] if content.strip() else [self.header, record]
-        _append(self.path, content, records)
-        self._take(record, content.count(b"\n") + len(records))
+        """Give a row its label, or with `None` make it undecided again."""
+        if label is None:
+            self._write({row: {"action": "undo"}})
+        else:
+            self.decide_all({row: label})
+
+    def decide_all(self, labels: Mapping[int, str]) -> None:
+        """Give each of these rows its label, in one step."""
+        actions = {row: {"action": "relabel", "new_label": new} for row, new in labels.items()}
+        kept = {row: {"action": "accept"} for row, new in labels.items() if new == self.given[row]}
+        self._write(actions | kept)
+
+    def doubt(self, rows: Iterable[int]) -> None:
+        """Mark these rows as unsure, in one step. They keep their labels and stay unchecked."""
+        self._write({row: {"action": "unsure"} for row in rows})
+
+    def take_back(self, among: Collection[int]) -> list[int]:
+        """Take back the latest step among these rows, and give the rows that it was about."""
+        self._read()
+        steps = {row: stack[-1].step for row, stack in self._stacks.items() if row in among}
+        latest = max(steps.values(), default=None)
+        if rows := [row for row, step in steps.items() if step == latest]:
+            self._write({r: {"action": "revert" if self._stacks[r][1:] else "undo"} for r in rows})
+        return rows
 
 # %% ../../nbs/api/data/review.ipynb #cb073d74
 def apply_review(corpus: Corpus, path: str | Path) -> Corpus:
@@ -145,13 +203,18 @@ def apply_review(corpus: Corpus, path: str | Path) -> Corpus:
         raise CetaError(f"Cannot read {path}: no such review. The first decision creates it.")
     if not review.path.stat().st_size:
         raise CetaError(f"Cannot read {path}: the file is empty.")
-    if new := sorted(set(review.labels.values()) - set(corpus.labels)):
+    new = sorted(set(review.labels.values()) - {*corpus.labels, None})
+    if new and corpus.labels:
         message = f"{path} adds labels that the corpus lacks: {', '.join(map(repr, new))}."
         warnings.warn(message, CetaWarning, stacklevel=2)
     labels, rows = review.given.copy(), list(review.labels)
     labels[rows] = list(review.labels.values())
     reviewed = np.isin(np.arange(len(corpus)), rows) | reviewed_rows(corpus)  # by any round
-    return replace(corpus.with_labels(labels), extra=corpus.extra.assign(reviewed=reviewed))
+    usual = [name for name in new if name.lower() in NEGATIVE_NAMES and not corpus.labels]
+    return replace(
+        corpus.with_labels(labels), extra=corpus.extra.assign(reviewed=reviewed),
+        negative=usual[0] if len(usual) == 1 else corpus.negative,
+    )  # fmt: skip
 
 # %% ../../nbs/api/data/review.ipynb #9e2ce325
 def require_issues(issues: pd.DataFrame, corpus: Corpus | None = None) -> pd.DataFrame:

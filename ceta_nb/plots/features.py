@@ -6,7 +6,8 @@
 __all__ = ['Projection', 'plot_features', 'cluster_separation']
 
 # %% ../../nbs/api/plots/features.ipynb #09783c95
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -49,12 +50,15 @@ def _separation(features: Floats, groups: NDArray[Any], negative: str | None) ->
 _NAMED = 8  # groups with a look of their own; rarer ones share one
 
 
+def _commonest(names: Iterable[str], negative: str | None) -> list[str]:
+    counts = Counter(name for name in names if name != negative)
+    return sorted(name for name, _ in counts.most_common(_NAMED))
+
+
 def _layers(
-    groups: NDArray[Any], labels: Iterable[str], negative: str | None
+    groups: NDArray[Any], named: list[str], negative: str | None
 ) -> Iterator[tuple[str, Any, dict[str, Any]]]:
     """The name, rows and style of each group, from the back of the picture to the front."""
-    ranked = dict.fromkeys([*labels, *pd.Series(groups).value_counts().index])
-    named = sorted([name for name in ranked if name != negative][:_NAMED])
     yield str(negative), groups == negative, {"color": "#C4C4C4", "marker": "o"}
     yield "(the rest)", ~pd.Index(groups).isin([*named, negative]), {"color": GREY, "marker": "*"}
     for index, name in enumerate(named):
@@ -95,13 +99,26 @@ class Projection:
         """The mean silhouette of the rows outside the negative group."""
         return _separation(self.features, self.groups(by), self.sample.negative)
 
-    def draw(self, by: str, ax: Axes | None) -> Axes:
-        """The scatter plot. A label looks the same in every grouping."""
+    def _holds_labels(self, by: str) -> bool:
+        return by in ("label", "prediction") or bool(set(self.groups(by)) & set(self.sample.labels))
+
+    def _named(self, by: str, beside: Iterable["Projection"]) -> list[str]:
+        """The groups that have a look of their own, in the order of the looks."""
+        negative = self.sample.negative
+        if not self._holds_labels(by):
+            return _commonest(self.groups(by), negative)
+        few = len(set(self.sample.labels) - {negative}) <= _NAMED
+        used = filter(None, self.sample.label_names())
+        labels = _commonest(self.sample.labels if few else used, negative)
+        columns = [p.groups(c) for p in beside for c in p.groupings if p._holds_labels(c)]
+        others = _commonest((x for column in columns for x in column if x not in labels), negative)
+        return [*labels, *others][:_NAMED]
+
+    def draw(self, by: str, ax: Axes | None, beside: Collection["Projection"] = ()) -> Axes:
+        """The scatter plot. A label looks the same in every grouping, and in all of `beside`."""
         groups, (points, variance), negative = self.groups(by), self.pca, self.sample.negative
         ax, handles = styled_axes(ax, (6.8, 4.4)), {}
-        are_labels = set(groups) & set(self.sample.labels)
-        labels = self.groupings.label.value_counts().index if are_labels else []
-        for name, chosen, style in _layers(groups, labels, negative):
+        for name, chosen, style in _layers(groups, self._named(by, beside or [self]), negative):
             if chosen.any():
                 x, y = points[chosen].T
                 handles[name] = ax.scatter(x, y, 14, alpha=0.7, linewidths=0, **style)

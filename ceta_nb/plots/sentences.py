@@ -27,7 +27,8 @@ def row_notes(corpus: Corpus, model: Model | None) -> pd.DataFrame:
     notes = {"label": corpus.label_names()}
     if model is not None:
         predicted = require_model(model).predict(corpus)
-        notes["prediction"] = predicted.prediction
+        own_names = dict(zip(model.labels, model.names_for(corpus), strict=True))
+        notes["prediction"] = predicted.prediction.map(lambda name: own_names.get(name, name))
         notes["confidence"] = predicted.confidence.map("{:.2f}".format)
     further = {str(k): v for k, v in corpus.extra.items() if k not in notes}
     table = pd.DataFrame(notes | further)

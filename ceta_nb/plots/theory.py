@@ -68,7 +68,10 @@ def plot_bound(
     ax.plot([here] * 2, [error, sum(terms)], "o:", color="black", markerfacecolor="white")
     ax.set_xscale("linear" if along == "noise" else "log")
     ax.set_xlabel("noise share ρ" if along == "noise" else "training rows m")
-    ax.set(xlim=(values[0], values[-1]), ylim=(0, 2.2), ylabel=f"error ({world})")
+    first = values[0] if along == "noise" else min(m, 100)  # whatever d is
+    if first < values[0]:
+        ax.axvspan(first, values[0], color="#E6E6E6", label="m < d: no bound")
+    ax.set(xlim=(first, values[-1]), ylim=(0, 2.2), ylabel=f"error ({world})")
     top_legend(ax, 3, columnspacing=0.8, handlelength=1.4, borderaxespad=0.2)
     return ax
 

@@ -6,6 +6,7 @@
 __all__ = ['corpus_browser']
 
 # %% ../../nbs/api/widgets/browsing.ipynb #05686185
+import re
 from typing import Any
 
 import ipywidgets as ui
@@ -28,20 +29,27 @@ def _filters(corpus: Corpus, notes: pd.DataFrame) -> dict[str, Any]:
             filters[name] = (column == "True").to_numpy()
     return filters
 
-# %% ../../nbs/api/widgets/browsing.ipynb #06e5e731
+# %% ../../nbs/api/widgets/browsing.ipynb #c2f8d21b
 _PAGE = 8
 
 
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def _terms(search: str) -> list[str]:
+    found = re.findall(r'"([^"]*)"?|([^\s"]+)', re.sub("[“”]", '"', search))
+    return [_plain(phrase or word) for phrase, word in found]
+
+# %% ../../nbs/api/widgets/browsing.ipynb #06e5e731
 def corpus_browser(corpus: Corpus, model: Model | None = None) -> Panel:
     """Page through a corpus with its entities highlighted, and any model's predictions."""
     notes = row_notes(corpus, model)
-    if model is not None and corpus.negative is not None and corpus.negative not in model.labels:
-        notes["prediction"] = notes["prediction"].replace({model.negative: corpus.negative})
-    filters, texts = _filters(corpus, notes), [text.casefold() for text in corpus.texts]
+    filters, texts = _filters(corpus, notes), [_plain(text) for text in corpus.texts]
     counts = [(f"{name} ({rows:,})", name) for name, rows in notes["label"].value_counts().items()]
-    label = ui.Dropdown(options=[("any", None), *counts], description="Label")
+    label = ui.Dropdown(options=[("any", ""), *counts], description="Label")
     show = ui.Dropdown(options=list(filters), description="Show")
-    search = ui.Text(description="Search", placeholder="words in the sentence")
+    search = ui.Text(description="Search", placeholder='words, or "a phrase"')
     table, status = ui.HTML(), ui.HTML()
     rows, first = np.arange(len(corpus)), 0
 
@@ -56,9 +64,10 @@ def corpus_browser(corpus: Corpus, model: Model | None = None) -> Panel:
 
     def choose() -> None:
         nonlocal rows
-        words = search.value.strip().casefold()
-        found = np.array([words in text for text in texts], dtype=bool)[corpus.sentence_ids]
-        if label.value is not None:
+        terms = _terms(search.value)
+        holds = [all(term in text for term in terms) for text in texts]
+        found = np.array(holds, dtype=bool)[corpus.sentence_ids]
+        if label.value:
             found &= (notes["label"] == label.value).to_numpy()
         rows = np.flatnonzero(found & filters[show.value])
         turn(0)

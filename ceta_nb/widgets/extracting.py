@@ -6,32 +6,53 @@
 __all__ = ['extraction_box']
 
 # %% ../../nbs/api/widgets/extracting.ipynb #c6850bdd
-import re
 import warnings
+from functools import cache
+from itertools import islice
 from typing import Any
 
 import ipywidgets as ui
 import pandas as pd
 
-from ..data.markup import SENTENCE, html_table, marked
+from ..data.markup import SENTENCE, as_text, html_table, marked
 from ..errors import CetaError, CetaWarning
 from ..model import Model
 from ..plots.style import require_model
+from ..text.facts import load_entities
+from ..text.mentions import listed_names
+from ..text.names import Gazetteer
 from .parts import Panel, button, problem, reporting
 
 # %% ../../nbs/api/widgets/extracting.ipynb #5f45a860
 def _triples_html(triples: pd.DataFrame, typed: str) -> str:
-    text, sentences = re.sub("[\r\n]", " ", typed), []
+    text, sentences = typed.replace("\r", " ").replace("\n", " "), []
     for triple in triples.itertuples():
-        at = text.rindex(triple.sentence, 0, triple.head_start + len(triple.sentence))
-        head = triple.head_start - at, triple.head_end - at
-        sentences.append(
-            marked(triple.sentence, head, (triple.tail_start - at, triple.tail_end - at))
-        )
+        head, tail = (triple.head_start, triple.head_end), (triple.tail_start, triple.tail_end)
+        first, last = min(*head, *tail), max(*head, *tail)
+        start = text.find(triple.sentence, max(0, last - len(triple.sentence)))
+        if 0 <= start <= first:
+            end = start + len(triple.sentence)
+        else:
+            opening, *_, closing = triple.sentence.split(" … ")
+            start = text.rfind(opening, 0, first + len(opening))
+            end = text.find(closing, max(0, last - len(closing))) + len(closing)
+        head, tail = ((a - start, b - start) for a, b in (head, tail))
+        sentences.append(marked(text[start:end], head, tail, context=300))
     table = triples[["head", "relation", "tail"]].assign(
         confidence=triples["confidence"].map("{:.2f}".format), **{SENTENCE: sentences}
     )
     return html_table(table.set_axis(range(1, len(table) + 1)), markup=[SENTENCE])
+
+# %% ../../nbs/api/widgets/extracting.ipynb #5de27c6c
+def _names_html(names: Gazetteer, entities: Any, text: str) -> str:
+    if met := [*dict.fromkeys(text[span.start : span.end] for span in names(text))]:
+        more = f" and {len(met) - 20:,} more" * (len(met) > 20)
+        return f"<div>Listed names in the text: {as_text(', '.join(met[:20]))}{more}.</div>"
+    some = "" if entities is names else ", ".join(islice(load_entities(entities).types, 5))
+    return problem(
+        f"The text has none of the names that this box knows{f', such as {some}' * bool(some)}. "
+        "Add yours to entities=, or leave that out to have a tagger find them."
+    )
 
 # %% ../../nbs/api/widgets/extracting.ipynb #9e4802d7
 def extraction_box(
@@ -47,16 +68,25 @@ def extraction_box(
     result = ui.HTML()
     options["paths"] = False
 
+    @cache
+    def known_names() -> Gazetteer | None:
+        if options.get("tagger") is not None:  # then a name need not be listed
+            return None
+        ignore_case = options.get("ignore_case", False)
+        return listed_names(options.get("entities"), options.get("aliases"), ignore_case)
+
     def extract() -> None:
-        if not box.value.strip():
+        if not (typed := box.value.replace("\ufeff", "")).strip():
             result.value = "Type some text, then press Extract."
             return
         result.value = "Reading…"
         with reporting(result), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", CetaWarning)
-            triples = model.extract({"your text": box.value}, **options)
+            triples = model.extract({"your text": typed}, **options)
             notes = [problem(w.message) for w in caught if w.category is CetaWarning]
-            found = _triples_html(triples, box.value) if len(triples) else "No relation found."
+            if (names := known_names()) is not None:
+                notes.insert(0, _names_html(names, options["entities"], typed))
+            found = _triples_html(triples, typed) if len(triples) else "No relation found."
             result.value = "".join([*notes, found])
 
     extract()

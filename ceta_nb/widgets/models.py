@@ -6,11 +6,13 @@
 __all__ = ['LiveCurves', 'live_curves', 'threshold_explorer', 'feature_viewer']
 
 # %% ../../nbs/api/widgets/models.ipynb #f6c33011
+import threading
 from collections.abc import Callable, Mapping
 
 import ipywidgets as ui
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from ..data.corpus import Corpus
 from ..data.markup import as_text, rows_html
@@ -19,7 +21,7 @@ from ..model import Model
 from ..plots.curves import curve_names, plot_history
 from ..plots.features import Projection
 from ..plots.thresholds import THRESHOLDS, Tradeoff
-from .parts import Panel, Picture, on_change
+from .parts import ClickablePicture, Panel, Picture, on_change
 
 # %% ../../nbs/api/widgets/models.ipynb #e4515c46
 class LiveCurves(Panel):
@@ -27,17 +29,23 @@ class LiveCurves(Panel):
 
     def __init__(self) -> None:
         self._histories: dict[str, pd.DataFrame] = {}
+        self._drawing = threading.RLock()  # a kernel may answer the menu while `fit` runs
         self._column, self._picture = ui.Dropdown(description="Show"), Picture((7.2, 3.2))
         self._status = ui.HTML("Waiting for the first epoch.")
         super().__init__("Training curves", [self._column, self._status], self._picture)
         on_change(self._draw, self._column)
 
     def _draw(self) -> None:
-        with self._picture.axes() as ax:
-            if self._column.value is None:
+        with self._drawing, self._picture.axes() as ax:
+            histories, column = dict(self._histories), self._column.value
+            if column not in curve_names(histories):
                 ax.set_axis_off()
-            else:
-                plot_history(self._histories, self._column.value, ax)
+                return
+            plot_history(histories, column, ax)
+            epochs = max(map(len, histories.values()))
+            ax.set_xlim(0.5, 0.5 + 5 * 2 ** ((epochs - 1) // 5).bit_length())
+            if column in ("dev_f1", "dev_precision", "dev_recall"):
+                ax.set_ylim(0, 100)
 
     def follow(self, name: str) -> Callable[[pd.DataFrame], None]:
         """The `on_epoch` of a run to show under this name. It replaces an earlier one so named."""
@@ -99,7 +107,13 @@ def feature_viewer(models: Model | Mapping[str, Model], corpus: Corpus) -> Panel
     row = ui.SelectionSlider(
         options=first.rows.tolist(), description="Row", continuous_update=False
     )
-    picture, table = Picture((7.4, 4.2)), ui.HTML()
+    table = ui.HTML()
+
+    def pick(ax: Axes, x: float, y: float) -> None:
+        points = ax.transData.transform(projections[which.value].pca[0])
+        row.index = int(np.linalg.norm(points - [x, y], axis=1).argmin())
+
+    picture = ClickablePicture((7.4, 4.2), pick)
 
     def update() -> None:
         shown = projections[which.value]
@@ -107,7 +121,7 @@ def feature_viewer(models: Model | Mapping[str, Model], corpus: Corpus) -> Panel
         distances[row.index] = -1  # before any duplicate of it
         near = distances.argsort(kind="stable")[: 1 + _NEIGHBOURS].tolist()
         with picture.axes() as ax:
-            shown.draw(by.value, ax)
+            shown.draw(by.value, ax, projections.values())
             (x, y), sizes = shown.pca[0][near].T, [260] + [70] * (len(near) - 1)
             ax.scatter(x, y, sizes, "none", edgecolors="black", linewidths=1.3)
         notes = shown.groupings.iloc[near, :4].set_axis(shown.rows[near])
@@ -115,4 +129,6 @@ def feature_viewer(models: Model | Mapping[str, Model], corpus: Corpus) -> Panel
         table.value = rows_html(shown.sample, near, notes)
 
     on_change(update, which, by, row)
-    return Panel("Feature space", [which, by, row], picture, table, synthetic=corpus.synthetic)
+    hint = ui.HTML("Click a point to read its sentence, and those of its four nearest neighbours.")
+    rows = [which, by, row], picture, table, hint
+    return Panel("Feature space", *rows, synthetic=corpus.synthetic)

@@ -6,13 +6,18 @@
 __all__ = ['bound_explorer', 'consensus_playground']
 
 # %% ../../nbs/api/widgets/theory.ipynb #7c774f9f
+import math
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import ipywidgets as ui
 
 from ..plots.theory import plot_bound, plot_consensus, plot_consensus_curves
 from ..theory import WORLDS, Bound, example_world
 from .parts import Panel, Picture, on_change, reporting
+
+if TYPE_CHECKING:  # importing it loads PyTorch
+    from ceta_nb.workflows.plane import PlaneRun
 
 # %% ../../nbs/api/widgets/theory.ipynb #0b49c72c
 def _verdict(bound: Bound) -> str:
@@ -42,6 +47,8 @@ def bound_explorer() -> Panel:
 
     def update() -> None:
         settings = {"m": m.value, "d": d.value, "delta": delta.value, "noise": noise.value}
+        for picture in pictures:
+            picture.layout.visibility = "visible" if m.value >= d.value else "hidden"
         with reporting(verdict):
             example = example_world(world.value, noise.value)
             bound = example.bound(m.value * example.training, delta.value, d.value)
@@ -60,22 +67,43 @@ _KEY = (
 )
 
 
+def _outcome(plain: "PlaneRun", consensus: "PlaneRun", ascent: float, noise: float) -> str:
+    """What became of the run, in words."""
+    gain, limit = 100 * (consensus.accuracy[-1] - plain.accuracy[-1]), 2 - 4 * noise
+    if consensus.disputed[-1] > 0.9:
+        said = "No consensus area is left: the classifiers disagree on nearly every row."
+    elif abs(gain) < 1:
+        said = "CETA ends level with plain training."
+    else:
+        said = (
+            f"CETA ends {abs(gain):.1f} points {'above' if gain > 0 else 'below'} plain training."
+        )
+    if ascent > limit + 1e-9:
+        said += (
+            f" An ascent above 2 − 4 × noise = {limit:.1f} parts the classifiers even far from "
+            "the border. Try less."
+        )
+    return said
+
+
 def consensus_playground() -> Panel:
     """CETA on a synthetic task with two features: any step, β, ascent weight and noise share."""
     from ceta_nb.workflows.plane import train_plane  # loads PyTorch
 
     trained, lazy = lru_cache(maxsize=32)(train_plane), {"continuous_update": False}
-    step = ui.IntSlider(100, description="Step", max=300, step=5, **lazy)
-    beta = ui.FloatSlider(2.1, description="β", max=8, step=0.1, **lazy)
-    ascent = ui.FloatSlider(1, description="Ascent", max=2.5, step=0.1, **lazy)
+    step = ui.IntSlider(300, description="Step", max=300, step=5, **lazy)
+    beta = ui.FloatSlider(2.1, description="β", max=5, step=0.1, **lazy)
+    ascent = ui.FloatSlider(1, description="Ascent", max=2, step=0.1, **lazy)
     noise = ui.FloatSlider(0.2, description="Noise", max=0.45, step=0.05, **lazy)
     scores, planes, curves = ui.HTML(), [Picture((2.5, 2.8)) for _ in "ab"], Picture((4.2, 2.8))
+    outcome = ui.HTML(layout={"min_height": "42px"})
 
     def update() -> None:
-        at = step.value
+        at, substeps = step.value, max(1, math.ceil(beta.value * (0.4 + ascent.value)))
+        outcome.value = "Working…"
         runs = {
             "plain": trained(0, 0, noise.value, step.max),
-            "CETA": trained(beta.value, ascent.value, noise.value, step.max),
+            "CETA": trained(beta.value, ascent.value, noise.value, step.max, substeps=substeps),
         }
         for picture, (name, run) in zip(planes, runs.items(), strict=True):
             with picture.axes() as ax:
@@ -87,7 +115,8 @@ def consensus_playground() -> Panel:
             for name, run in runs.items()
         )
         scores.value = f"<strong>Step {at}: {both}</strong>"
+        outcome.value = _outcome(runs["plain"], runs["CETA"], ascent.value, noise.value)
 
     on_change(update, step, beta, ascent, noise)
-    rows = [step, noise], [beta, ascent], scores, [*planes, curves], ui.HTML(_KEY)
+    rows = [step, noise], [beta, ascent], scores, outcome, [*planes, curves], ui.HTML(_KEY)
     return Panel("The consensus area", *rows, synthetic=True)

@@ -49,6 +49,11 @@ class PlaneRun:
         return (scores > 0).astype(np.int64)
 
     @property
+    def disputed(self) -> Floats:
+        """The share of the training rows on which the two classifiers disagree."""
+        return (self.answers[:, 0] != self.answers[:, 1]).mean(1)
+
+    @property
     def memorised(self) -> Floats:
         """The share of the wrong labels that the second classifier repeats; 0 if there are none."""
         wrong = self.labels != self.truth
@@ -56,23 +61,31 @@ class PlaneRun:
 
 # %% ../../nbs/api/workflows/plane.ipynb #6b94f45c
 def train_plane(
-    beta: float = 2.1, ascent: float = 1, noise: float = 0.2, steps: int = 300, seed: int = 0
+    beta: float = 2.1,  # how hard the encoder pulls the classifiers together
+    ascent: float = 1,  # how hard the classifiers pull apart
+    noise: float = 0.2,  # the share of the rows that have a wrong label
+    steps: int = 300,  # how many steps are taken and kept
+    seed: int = 0,  # chooses the rows and the classifiers' start
+    substeps: int = 1,  # take each step as this many smaller ones
 ) -> PlaneRun:
     """Train on 200 rows with the library's `Ceta`, by full-batch gradient descent at rate 0.2."""
     method = Ceta.pick(preset_values("paper", ["ceta"]) | {"beta": beta, "ascent": ascent})
     with seeded(checked("seed", seed, Seed)):
         (x, truth, labels), (fresh, fresh_truth, _) = plane_rows(200, noise), plane_rows(1000)
         heads, weights = Classifiers(2, [2, 2]), torch.eye(102, 2).requires_grad_()
-    optimizer = torch.optim.SGD([weights, *heads.parameters()], lr=0.2)
+    optimizer = torch.optim.SGD(
+        [weights, *heads.parameters()], lr=0.2 / checked("substeps", substeps, Count)
+    )
     frames = []
     for _ in range(checked("steps", steps, Count) + 1):
-        z = (x @ weights).tanh()
         with torch.no_grad():
             lines = torch.cat([heads.weights[0], heads.biases[0]], dim=1).diff().squeeze(-1)
             right = heads((fresh @ weights).tanh())[-1].argmax(-1) == fresh_truth
-            frames.append((z.detach(), lines, right.float().mean()))
-        optimizer.zero_grad()
-        method.losses(z, heads(z), labels, Step(heads, done=1, phase=0))["loss"].backward()
-        optimizer.step()
+            frames.append(((x @ weights).tanh(), lines, right.float().mean()))
+        for _ in range(substeps):
+            z = (x @ weights).tanh()
+            optimizer.zero_grad()
+            method.losses(z, heads(z), labels, Step(heads, done=1, phase=0))["loss"].backward()
+            optimizer.step()
     features, both, accuracy = (torch.stack(each).numpy() for each in zip(*frames, strict=True))
     return PlaneRun(features, both, accuracy, truth.numpy(), labels.numpy())
