@@ -1,4 +1,6 @@
+import importlib
 import json
+import os
 import subprocess
 import sys
 from dataclasses import dataclass, replace
@@ -11,7 +13,7 @@ import ceta_nb as ceta
 from ceta_nb.cli.app import main
 from ceta_nb.methods.plain import Plain
 from ceta_nb.methods.recipes import resolve
-from ceta_nb.workflows.comparisons import runs
+from ceta_nb.workflows.comparisons import own_code, runs
 from ceta_nb.workflows.comparisons.systems import choose_baselines, plan_systems
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*Relations are collapsing")
@@ -172,6 +174,71 @@ def test_a_run_is_reused_under_another_name_device_or_precision(data, tmp_path, 
     assert list(compare(replace(data, name="moved"), other, folder=tmp_path).table.index) == [
         "Plain"
     ]
+    assert len(fits) == 1
+
+
+HELPED = """
+from functools import cache
+import torch
+from ceta_nb.methods.plain import Plain
+
+SIZES = {"peers": 1}
+WEIGHTS = torch.ones(2)
+
+@cache
+def deep(n=0):
+    return 1 if n < 1 else deep(n - 1)
+
+class Tools:
+    @staticmethod
+    def count():
+        return sum(deep() for _ in range(1)) * int(WEIGHTS[0])
+
+class Mine(Plain):
+    def shape(self):
+        return Tools.count(), SIZES["peers"]
+"""
+
+
+def as_in_a_notebook(source):
+    exec(source, cells := {"__name__": "__main__"})
+    return cells["Mine"]
+
+
+def test_editing_a_helper_trains_again_and_running_its_cell_again_does_not(data, tmp_path, fits):
+    edits = [("return 1 if", "return 2 if"), ("range(1)", "range(2)"), ("n=0", "n=1")]
+    edits += [("ones(2)", "ones(3)"), ('"peers": 1', '"peers": 1, "more": 2')]
+    sources = [HELPED, *(HELPED.replace(*edit) for edit in edits)]
+    for count, source in enumerate(sources, 1):
+        compare(data, as_in_a_notebook(source), folder=tmp_path)
+        compare(data, as_in_a_notebook(f"# a comment\nUNUSED = {count}{source}"), folder=tmp_path)
+        assert len(fits) == count, source
+
+
+def test_a_helper_in_a_module_is_followed_and_another_process_agrees(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import dataclasses, parts\n@dataclasses.dataclass(frozen=True)\nclass Mine:\n"
+        "    def loss(self, x): return parts.penalty(x) if x in {'a', 'b', 'c'} else 0"
+    )
+    code = f"import mine, {own_code.__name__} as own; print(own.code_fingerprint(mine.Mine))"
+    (tmp_path / "parts.py").write_text("def penalty(x): return 2 * x")
+    path = {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
+    theirs = subprocess.check_output([sys.executable, "-c", code], env=os.environ | path, text=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(tmp_path)
+        mine = importlib.import_module("mine")
+    assert own_code.code_fingerprint(mine.Mine) == theirs.strip()
+    exec("def penalty(x): return 3 * x", vars(mine.parts))
+    assert own_code.code_fingerprint(mine.Mine) != theirs.strip()
+
+
+def test_a_run_that_was_named_without_its_helpers_is_used_with_a_warning(data, tmp_path, fits):
+    method = as_in_a_notebook(HELPED)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(method, "__module__", "ceta_nb.as_if")  # its name then has no fingerprint
+        compare(data, method, folder=tmp_path)
+    with pytest.warns(ceta.CetaWarning, match="did not follow the helpers"):
+        compare(data, method, folder=tmp_path)
     assert len(fits) == 1
 
 

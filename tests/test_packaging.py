@@ -44,9 +44,15 @@ def test_the_wheel_holds_the_presets_the_demo_and_the_lessons(demo, tmp_path):
     assert copied[0].read_text() == "my notes"
     for copy, lesson in zip(copied[1:], course[1:], strict=True):
         assert cells_of(copy, "code") == cells_of(lesson, "code")
-        links = re.findall(r"\]\((?!http|#)([^)#]+)", "".join(cells_of(copy, "markdown")))
-        assert all((copy.parent / link).exists() for link in links), links
-    assert "(`docs/comparing.md` in the source)" in "".join(cells_of(copied[-1], "markdown"))
+    assert "](reference/docs/comparing.md" in copied[9].read_text(encoding="utf-8")
+    pages = {page: page.read_text(encoding="utf-8") for page in tmp_path.glob("lessons/**/*.md")}
+    for page in set(tmp_path.glob("lessons/**/*.ipynb")) - {copied[0]}:
+        pages[page] = "\n".join(cells_of(page, "markdown"))
+    for page, text in pages.items():
+        for link in re.findall(r"\]\((?!http|#)([\w./-]+\.(?:md|ipynb|png))", text):
+            target = (page.parent / link).resolve()
+            assert target.exists() and target.is_relative_to(tmp_path / "lessons"), (page, link)
+    assert len(pages) > 100
 
 
 def test_importing_the_package_and_its_command_loads_nothing_heavy():

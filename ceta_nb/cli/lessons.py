@@ -5,8 +5,10 @@
 # %% auto #0
 __all__ = ['lessons']
 
-# %% ../../nbs/api/cli/lessons.ipynb #4df26558
+# %% ../../nbs/api/cli/lessons.ipynb #d8e51186
+import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -15,21 +17,48 @@ from typer import Argument
 from ..errors import explained
 from ..system.files import bundled
 
-# %% ../../nbs/api/cli/lessons.ipynb #cc7e1b24
-def _standalone(notebook: str) -> str:
-    """A lesson's text, without the links that lead out of the course."""
-    notebook = notebook.replace("](../api/", "](../../nbs/api/")
-    return re.sub(r"\[([^][]+)\]\(\.\./\.\./([^)#]+)[^)]*\)", r"\1 (`\2` in the source)", notebook)
+# %% ../../nbs/api/cli/lessons.ipynb #f0dc1e0a
+_REFERENCE = ("docs/**/*.md", "docs/**/*.png", "nbs/api/**/*.ipynb", "data/README.md")
 
 
+def _places(root: Path, folder: Path) -> dict[Path, Path]:
+    """Where each file of the course goes, with the lessons first."""
+    places = {path: folder / path.name for path in sorted(root.glob("nbs/lessons/*.ipynb"))}
+    for path in (path for pattern in _REFERENCE for path in root.glob(pattern)):
+        if ".ipynb_checkpoints" not in path.parts:
+            places[path] = folder / "reference" / path.relative_to(root)
+    return places
+
+# %% ../../nbs/api/cli/lessons.ipynb #3ea9eb8a
+_LINK = re.compile(r"!?\[([^][\n]+)\]\(([\w./-]+(?:\.[a-z]+|/[\w-]*))(#[\w-]*)?\)")
+
+
+def _relinked(page: Path, root: Path, places: Mapping[Path, Path]) -> str:
+    def moved(link: re.Match[str]) -> str:
+        target = Path(os.path.normpath(page.parent / link[2]))
+        if target in places:
+            path = Path(os.path.relpath(places[target], places[page].parent)).as_posix()
+            return link[0].replace(f"]({link[2]}", f"]({path}")
+        if link[2].startswith("../") and target.is_relative_to(root):
+            return f"{link[1]} (`{target.relative_to(root).as_posix()}` in the source)"
+        return link[0]
+
+    return _LINK.sub(moved, page.read_text(encoding="utf-8"))
+
+# %% ../../nbs/api/cli/lessons.ipynb #8be5018a
 def lessons(folder: Annotated[Path, Argument(help="Where to put them.")] = Path("lessons")) -> None:
-    """Copy the course's notebooks into a folder. Any that are there already are kept."""
-    course, folder = sorted(bundled("nbs/lessons").glob("*.ipynb")), folder.expanduser()
+    """Copy the course and the pages it links to into a folder. Files already there are kept."""
+    root, folder = bundled("nbs").parent, folder.expanduser()
+    places = _places(root, folder)
+    course = [copy for copy in places.values() if copy.parent == folder]
     with explained(f"Cannot write {folder}"):
-        folder.mkdir(parents=True, exist_ok=True)
-        missing = [lesson for lesson in course if not (folder / lesson.name).exists()]
-        for lesson in missing:
-            text = _standalone(lesson.read_text(encoding="utf-8"))
-            (folder / lesson.name).write_text(text, encoding="utf-8")
-    print(f"Copied {len(missing)} of the {len(course)} lessons. Open the first with:")
-    print(f'jupyter lab "{folder / course[0].name}"')
+        missing = {page: copy for page, copy in places.items() if not copy.exists()}
+        for page, copy in missing.items():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            if page.suffix == ".png":
+                copy.write_bytes(page.read_bytes())
+            else:
+                copy.write_text(_relinked(page, root, places), encoding="utf-8")
+    copied = len(set(course) & set(missing.values()))
+    print(f"Copied {copied} of the {len(course)} lessons. Open the first with:")
+    print(f'jupyter lab "{course[0]}"')

@@ -21,7 +21,7 @@ from torch import Tensor
 from ..errors import CetaError
 from ..system.hardware import random_state, reseed, set_random_state
 from ..system.processes import add_across, copy_from_first, process_count, process_index
-from ..system.progress import progress_bar
+from ..system.progress import progress_bar, set_total
 from .checkpoints import Checkpoint
 from .objective import Objective
 from .optimising import Stepper, TrainingSettings, plateau_scale, rate_factor
@@ -202,6 +202,11 @@ class Interrupted(KeyboardInterrupt):
         super().__init__()
         self.kept = kept
 
+    def _render_traceback_(self) -> list[str]:
+        """What Jupyter shows in place of a traceback."""
+        kept = "" if self.kept is None else " Its best model so far is sys.last_value.kept."
+        return [f"Training was stopped.{kept}"]
+
 
 def train(
     objective: Objective,
@@ -220,7 +225,7 @@ def train(
         with progress_bar(progress and not (process_index() or at.finished), unit="step") as bar:
             while not at.finished:
                 for step, steps in _updates(run):
-                    bar.total = steps
+                    set_total(bar, steps)
                     bar.set_description(f"epoch {len(at.history) + 1}/{at.epochs}", refresh=False)
                     bar.update(step - bar.n)
                     if checkpoint and at.step % checkpoint.every == 0:

@@ -10,16 +10,18 @@ import base64
 import hashlib
 import inspect
 import json
+import warnings
 import zlib
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
+from .own_code import code_fingerprint
 
 from ... import __version__
 from ...data.corpus import Ints
-from ...errors import CetaError, explained
+from ...errors import CetaError, CetaWarning, explained
 from ...methods.recipes import Recipe
 from ...system.files import replacing
 from .runs import Run, Task
@@ -37,12 +39,24 @@ def _own_source(kind: type) -> list[str]:
 
 def run_path(folder: str | Path, task: Task, recipe: Recipe, seed: int) -> Path:
     """Where this run is kept."""
-    settings = recipe.identity()
-    source = _own_source(type(recipe.method)) + _own_source(recipe.encoder)
-    key = json.dumps([task.fingerprint, settings, source], sort_keys=True, default=repr)
-    digest = hashlib.sha256(key.encode()).hexdigest()[:16]
-    name = f"{settings['method']}-{settings['encoder']}-{digest}-seed{seed}.json"
-    return Path(folder).expanduser() / name
+    settings, kinds = recipe.identity(), (type(recipe.method), recipe.encoder)
+    source = [text for kind in kinds for text in _own_source(kind)]
+    helpers = [code_fingerprint(k) for k in kinds if not k.__module__.startswith("ceta_nb.")]
+
+    def named_by(code: list[str]) -> Path:
+        key = json.dumps([task.fingerprint, settings, code], sort_keys=True, default=repr)
+        digest = hashlib.sha256(key.encode()).hexdigest()[:16]
+        name = f"{settings['method']}-{settings['encoder']}-{digest}-seed{seed}.json"
+        return Path(folder).expanduser() / name
+
+    path, earlier = named_by(source + helpers), named_by(source)
+    if helpers and not path.exists() and earlier.exists():
+        warnings.warn(
+            f"{earlier} is from a release that did not follow the helpers of your own code. "
+            "Delete it if you have edited them since.", CetaWarning, stacklevel=2,
+        )  # fmt: skip
+        return earlier
+    return path
 
 # %% ../../../nbs/api/workflows/comparisons/store.ipynb #eb2c37ee
 FORMAT, VERSION = "ceta_nb.run", 1
