@@ -2,13 +2,14 @@
 project:
   type: website
   pre-render: tools/stage_docs.py
+  post-render: tools/finish_site.py
   render:
     - index.ipynb
     - pages/**/*.md
     - pages/lessons/*.ipynb
     - pages/api/**/*.ipynb
     - "!pages/files/"
-  resources: [site/katex/, pages/files/]
+  resources: [site/katex/, site/page.js, pages/files/]
 
 execute:
   enabled: false  # pages show the outputs stored in the notebooks
@@ -18,28 +19,42 @@ website:
   description: Learn and do relation extraction from noisy, distantly supervised labels
   favicon: site/icon.svg
   page-navigation: true
-  search: {location: sidebar, type: overlay}
+  search: false  # it finds only phrases, so site/page.js adds Pagefind
+  navbar:
+    left:
+      - {text: Install, href: "index.ipynb#install"}
+      - {text: "Which model should I use?", href: pages/choosing.md}
+      - {text: Lessons, href: pages/lessons/01_quick_start.ipynb}
+      - {text: API reference, href: pages/reference/index.md}
   sidebar:
     style: docked
-    collapse-level: 2
+    collapse-level: 1
     contents:
       - {text: Home, href: index.ipynb}
+      - {text: "Which model should I use?", href: pages/choosing.md}
       - section: Lessons
         contents: pages/lessons/*.ipynb
       - {text: Results, href: pages/results.md}
       - section: Manual
         contents: pages/manual/*.md
       - section: API reference
+        href: pages/reference/index.md
+        contents: pages/reference/*.md
+      - section: How it works
         href: pages/api/index.md
         contents: pages/api/**/*.ipynb
 
 lang: en-GB
-language: {code-links-title: This notebook}
 format:
   html:
     from: markdown+gfm_auto_identifiers+lists_without_preceding_blankline-implicit_figures
-    theme: [cosmo, site/theme.scss]
+    theme:
+      light: [cosmo, site/theme.scss, site/light.scss]
+      dark: [cosmo, site/theme.scss, site/dark.scss]
+    respect-user-color-scheme: true
     highlight-style: github
+    include-after-body:
+      text: <script type="module" src="/site/page.js"></script>
     html-math-method: {method: katex, url: /site/katex/}
     html-table-processing: none
     tbl-colwidths: false

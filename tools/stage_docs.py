@@ -9,6 +9,7 @@ import shutil
 import sys
 from pathlib import Path
 
+from staging.literate import add_chapters
 from staging.pages import Site
 from staging.reference import add_reference
 
@@ -27,6 +28,7 @@ def stage(root: Path) -> Site:
     for path in site.manual:  # in the order of the README's table of them
         site.add_page(path, order=readme.find(f"(docs/{path.name}) |") + 1)
     add_reference(site)
+    add_chapters(site)
     return site
 
 

@@ -4,13 +4,14 @@ import ast
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 Cell = dict[str, Any]
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
+NO_PICTURE = "[This cell shows a widget when you run the notebook.]{.caption}"
 NOTHING_TO_READ = re.compile(r"\s*$|\[?<(Axes|matplotlib)|Text\(")
 
 
@@ -49,38 +50,37 @@ def public_names(source: str) -> list[str]:
     return [each.name for each in found if not each.name.startswith("_")]
 
 
-def shown_outputs(outputs: Iterable[Cell]) -> Iterator[Cell]:
-    """Outputs without progress bars or Matplotlib's handles, and with a note for each widget."""
+def shown_outputs(outputs: Iterable[Cell], widget: str) -> Iterator[Cell]:
+    """Outputs without progress bars or Matplotlib's handles, and with Markdown for a widget."""
     for output in outputs:
         data = output.get("data", {})
         text = "".join(data.get("text/plain", output.get("text", "")))
         if re.search(r"\d+%\|.*\|", text):
             continue
         if WIDGET in data:
-            named = re.match(r"<(.+): a widget", text)
-            subject = f"**{named[1]}** is a" if named else "This is a"
-            note = f"[{subject} live widget. Open this notebook in JupyterLab to use it.]{{.live}}"
-            yield markdown_output(note)
+            yield markdown_output(widget)
         elif "text/html" in data:  # left as it is, Quarto would load jQuery from the internet
             yield markdown_output(f"````{{=html}}\n{''.join(data['text/html'])}\n````")
         elif set(data) - {"text/plain"} or not NOTHING_TO_READ.match(text):
             yield output
 
 
-def shown_code(cell: Cell) -> Cell | None:
-    """A code cell with nbdev's directives traded for Quarto's options, or None if it is hidden."""
+def shown_code(cell: Cell, pictures: Mapping[str, str]) -> Cell | None:
+    """A code cell with nbdev's directives traded for Quarto's options, or None if it is hidden.
+
+    `pictures` has the Markdown that stands for each widget, by the name of its function.
+    """
     lines = cell["source"].splitlines()
     directives = [line[2:].strip() for line in lines if line.startswith("#|")]
     code = "\n".join(line for line in lines if not line.startswith("#|")).strip()
     if "hide" in directives or not code:
         return None
     options = [each for each in directives if re.match(r"(?!eval)[\w-]+: ", each)]
-    outputs = list(shown_outputs(cell["outputs"]))
+    called = [name for name in re.findall(r"(\w+)\(", code) if name in pictures]
+    outputs = list(shown_outputs(cell["outputs"], pictures[called[-1]] if called else NO_PICTURE))
     if "export" in directives:
         options.append("classes: exported")
         outputs = []  # the value of a module's last line is no example
-    elif 'code-summary: "Solution"' in directives:
-        options.append("classes: answer")  # Quarto takes "solution" for a proof
     if re.fullmatch(r"((import |from |if TYPE_CHECKING|[ )]).*\n*)+", code) and not any(
         option.startswith("code-fold") for option in options
     ):

@@ -1,6 +1,6 @@
-"""Where each module is in the API reference."""
+"""Where each module is in "How it works"."""
 
-# The chapters of the API reference, lowest layer first, with the modules and packages in each.
+# The chapters, lowest layer first, with the modules and packages in each.
 # An unlisted package gets a chapter of its own, and an unlisted module joins "models".
 CHAPTERS = {
     "foundations": ("Errors and the system", "errors system compat"),

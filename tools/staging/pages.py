@@ -8,21 +8,28 @@ import re
 import shutil
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
 from .cells import Cell, markdown, public_names, read_cells, shown_code, split_title, write_page
 from .chapters import anchor, chapter_of
+from .downloads import SITE, standalone, wheel_address
+from .entries import read_entries
 
 SHOWN_BY_BROWSERS = {".png", ".svg", ".jpg", ".gif", ".pdf", ".json", ".txt"}
 INLINE = re.compile(
     r"(?P<verbatim>^ *```.*?^ *```|\$\$.*?\$\$)"
     r"|(?P<label>\[(?:[^][`]|`[^`]*`)*\])\((?P<target>[^)\s]+)\)"
-    r"|`(?P<code>[^`\n]+)`"
+    r"|`(?P<code>[^`\n]+)`(?P<name>\{\.name\})?"
+    r"|\\\$|\$(?!\s)(?:(?!\n\n)[^$`])+(?<!\s)\$(?!\d)"  # an escaped dollar, or maths
+    r"|(?P<dollar>\$)"
     r"|(?P<heading>^#+ [^\n]*)",
     re.MULTILINE | re.DOTALL,
 )
+TOP_PAGES = ("choosing.md", "results.md")  # _quarto.yml names them
+WHEEL_MARK = "<!-- wheel -->"
 
 
 class Site:
@@ -40,7 +47,13 @@ class Site:
         self.addresses = {root / "nbs/index.ipynb": "index.ipynb", api: "pages/api/index.md"}
         self.addresses |= {path: f"pages/lessons/{path.name}" for path in self.lessons}
         self.addresses |= {path: f"pages/manual/{path.name}" for path in self.manual}
-        self.addresses[root / "docs/results.md"] = "pages/results.md"
+        self.addresses |= {root / "docs" / name: f"pages/{name}" for name in TOP_PAGES}
+        reference = root / "docs/reference"
+        for path in reference.glob("*.md"):
+            self.addresses[path] = f"pages/reference/{path.name}"
+        if reference.exists():
+            self.addresses[reference] = "pages/reference/index.md"
+        self.entries, self.wheel = read_entries(reference), wheel_address(root)
         self.symbols: dict[str, str] = {}
         self.broken: list[str] = []  # links to files that the repository lacks
         definitions = []
@@ -54,10 +67,22 @@ class Site:
         for name, module in definitions:  # a bare word such as `train` might mean anything
             if counts[name] == 1 and re.search("_|^[A-Z]", name):
                 self.symbols[name] = self.symbols[f"ceta_nb.{module}.{name}"]
-        package = (root / "ceta_nb/__init__.pyi").read_text(encoding="utf-8")
-        self.interface = re.findall(r"from \.(\S+) import (\w+) as", package)
-        for module, name in self.interface:
-            self.symbols[f"ceta.{name}"] = self.symbols[f"ceta_nb.{module}.{name}"]
+        for entry in self.entries:  # a public name leads to the reference, and not to its source
+            address = f"{self.addresses[entry.page]}#{entry.anchor}"
+            self.symbols |= dict.fromkeys(entry.spellings, address)
+        self.pictures = dict(self._widget_pictures())
+
+    def _widget_pictures(self) -> Iterator[tuple[str, str]]:
+        """Each widget's name, and Markdown for its picture, with its entry's summary as caption."""
+        for entry in self.entries:
+            name = entry.name.removeprefix("widgets.")
+            if (path := self.root / f"docs/pictures/{name}.png").exists():
+                yield name, (
+                    f"![A picture of the widget {name}](/{self.address(path)}){{.widget}}"
+                    f"[{entry.summary} This is a picture of "
+                    f"[`{name}`](/{self.symbols[entry.name]}), on synthetic data. "
+                    "Run it in Jupyter to use it.]{.caption}"
+                )  # fmt: skip
 
     def address(self, path: Path) -> str:
         """Where a file or folder of the repository is on the site. It is added if need be."""
@@ -85,13 +110,18 @@ class Site:
         shutil.copyfile(path, self.root / address)
         return quote(address)
 
-    def relinked(self, text: str, folder: Path, demote: bool) -> str:
-        """Markdown written in `folder`, with its links and the library's names led to pages."""
+    def relinked(self, text: str, folder: Path, demote: bool = False, quarto: bool = True) -> str:
+        """Markdown written in `folder`, with its links led to pages.
+
+        For Quarto the library's names become links too, and a dollar that is no maths is escaped.
+        """
 
         def change(found: re.Match[str]) -> str:
             if found["heading"]:
                 return "#" * demote + found[0]
-            if found["code"] in self.symbols:
+            if quarto and found["dollar"]:
+                return r"\$"
+            if quarto and found["code"] in self.symbols and not found["name"]:
                 return f"[{found[0]}](/{self.symbols[found['code']]})"
             if not found["target"] or re.match(r"#|\w+:", found["target"]):
                 return found[0]
@@ -113,16 +143,35 @@ class Site:
         for cell in cells:
             if cell["cell_type"] == "markdown":
                 yield cell | {"source": self.relinked(cell["source"], folder, demote)}
-            elif cell["cell_type"] == "code" and (code := shown_code(cell)):
+            elif cell["cell_type"] == "code" and (code := shown_code(cell, self.pictures)):
                 if names := public_names(cell["source"]):
                     yield markdown("".join(f"[]{{#{anchor(module, name)}}}" for name in names))
                 yield code
 
+    def _download_button(self, lesson: Path) -> Cell:
+        address = f"pages/files/lessons/{lesson.name}"
+        relinked = partial(self.relinked, folder=lesson.parent, quarto=False)
+        (self.root / address).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / address).write_text(standalone(lesson, relinked, self.wheel), "utf-8")
+        link = f'<a class="download" href="../../{address}" download="{lesson.name}">'
+        return markdown(f"{link}Download this lesson</a>")
+
+    def _wheel_offer(self) -> str:
+        return (
+            f"This site holds [the wheel]({self.wheel}), so pip can take it from here:\n\n"
+            f"```{{.with-address}}\npython -m pip install {SITE}{self.wheel}\n```"
+        )
+
     def add_page(self, path: Path, **front: Any) -> None:
         title, summary, cells = split_title(path)
+        body = [
+            cell | {"source": cell["source"].replace(WHEEL_MARK, self._wheel_offer())}
+            if path.name == "index.ipynb"
+            else cell
+            for cell in self.shown(cells, path.parent)
+        ]
         if path in self.lessons:
             title = f"{int(path.name[:2])}. " + re.sub(r"^(Lesson )?\d+[.:] ", "", title)
-            href = f"../../{self.copy(path)}"  # here Quarto leaves a leading / as it is
-            front["code-links"] = [{"text": "Download", "icon": "journal-code", "href": href}]
-        front |= {"title": title, "subtitle": self.relinked(summary, path.parent, False)}
-        write_page(self.root / self.addresses[path], front, self.shown(cells, path.parent))
+            body.insert(0, self._download_button(path))
+        front |= {"title": title, "subtitle": self.relinked(summary, path.parent)}
+        write_page(self.root / self.addresses[path], front, body)

@@ -1,63 +1,70 @@
-"""Join the notebooks of nbs/api/ into the chapters of the API reference."""
+"""The API reference: the prose of docs/reference/, with signatures from the code."""
 
-import ast
-from collections import defaultdict
-from collections.abc import Iterable
-from graphlib import TopologicalSorter
+import base64
+import re
 
-from .cells import markdown, read_cells, split_title, statements, write_page
-from .chapters import CHAPTERS, anchor, chapter_of
+from .cells import markdown, read_cells, split_title, write_page
+from .chapters import anchor
+from .entries import Entry, read_setup, split_entries
+from .interface import Public, public_interface
 from .pages import Site
 
+FIRST_COLUMN = re.compile(r"^\| `[^|]+", re.MULTILINE)
 
-def in_reading_order(site: Site) -> Iterable[str]:
-    """The modules, each after those that it imports."""
-    needs = {
-        module: [
-            imported
-            for cell in read_cells(path)
-            for statement in statements(cell["source"])
-            if isinstance(statement, ast.ImportFrom)
-            and (imported := (statement.module or "").removeprefix("ceta_nb.")) in site.modules
-            and chapter_of(imported) == chapter_of(module)
-        ]
-        for module, path in site.modules.items()
-    }
-    return TopologicalSorter(needs).static_order()
+
+def stored_figure(site: Site, public: Public) -> str:
+    """Markdown for the first figure that a plot's own notebook draws with it, if there is one."""
+    name = public.defined_in
+    figures = (
+        output["data"]["image/png"]
+        for cell in read_cells(site.modules[public.module])
+        for output in cell.get("outputs", ())
+        if f"{name}(" in cell["source"] and "image/png" in output.get("data", {})
+    )
+    if not name.startswith("plot_") or not (figure := next(figures, None)):
+        return ""
+    path = site.root / f"pages/files/figures/{name}.png"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(base64.b64decode("".join(figure)))
+    address = path.relative_to(site.root).as_posix()
+    return f"![A figure from {name}](/{address})[The figure is from another example.]{{.caption}}"
+
+
+def shown_entry(site: Site, entry: Entry, public: Public) -> str:
+    text = FIRST_COLUMN.sub(lambda cell: re.sub("`.+?`", r"\g<0>{.name}", cell[0]), entry.text)
+    notebook = site.addresses[site.modules[public.module]].partition("#")[0]
+    parts = [
+        f"## `{entry.name}`",
+        f"```{{.python .signature}}\n{public.signature()}\n```",
+        site.relinked(text, entry.page.parent).replace("```text", "```{.text .printed}"),
+        site.pictures.get(entry.name.removeprefix("widgets."), ""),
+        stored_figure(site, public),
+        f"[How it works](/{notebook}#{anchor(public.module, public.defined_in)}){{.source}}",
+    ]
+    return "\n\n".join(filter(None, parts))
 
 
 def add_reference(site: Site) -> None:
-    """A page for each chapter, and an overview. Quarto takes half a second over any page."""
-    chapters = defaultdict(list)
-    for module in in_reading_order(site):
-        chapters[chapter_of(module)].append(module)
-    ranks = {name.split("/")[0]: rank for rank, name in enumerate(CHAPTERS, 1)}
-    tables: dict[int, str] = {}
-    for chapter in sorted(chapters, key=lambda name: (name not in CHAPTERS, name)):
-        layer = chapter.split("/")[0]
-        rank = ranks.setdefault(layer, len(ranks) + 1)
-        alone = chapter not in CHAPTERS and layer != chapter  # a method's own page
-        name, body = CHAPTERS.get(chapter, [chapter.capitalize()])[0], []
-        tables.setdefault(rank, f"## {name}\n\n| Module | Subject |\n|---|---|")
-        for module in chapters[chapter]:
-            path = site.modules[module]
-            title, summary, cells = split_title(path)
-            label = f"[ceta_nb.{module}]{{.module}} {summary}"
-            headed = not alone and title != name
-            opening = (f"## {title} " if headed else "[]") + f"{{#{anchor(module)}}}"
-            body += [markdown(opening), markdown(site.relinked(label, path.parent, False))]
-            body += site.shown(cells, path.parent, module, demote=headed)
-            summary = site.relinked(summary, path.parent, False).replace("|", r"\|")
-            tables[rank] += f"\n| [`{module}`](/{site.addresses[path]}) | {summary} |"
-        front = {"title": title if alone else name, "order": rank, "toc-depth": 2}
-        write_page(site.root / f"pages/api/{chapter}.ipynb", front, body)
-    names = ", ".join(f"`ceta.{name}`" for name in sorted(name for _, name in site.interface))
-    opening = (
-        "The library is exported from these notebooks. A cell with a blue edge is its source; "
-        "the others are examples and checks. Layers come lowest first.\n\n"
-        f"After `import ceta_nb as ceta`, the public names are {names}."
+    folder, interface = site.root / "docs/reference", public_interface(site.root / "ceta_nb")
+    if not (index := folder / "index.md").exists():
+        return
+    setup = (
+        "<details><summary>Run these lines before the examples</summary>\n\n"
+        f"```python\n{read_setup(folder)}```\n\n</details>"
     )
-    overview = [site.relinked(opening, site.root, False), *(tables[n] for n in sorted(tables))]
+    title, summary, [overview] = split_title(index)
+    listing = overview["source"] + "\n## Every name\n\n| Name | What it is for |\n|---|---|\n"
+    for order, name in enumerate(re.findall(r"^\| \[.+\]\((.+\.md)\)", overview["source"], re.M)):
+        heading, subject, [whole] = split_title(folder / name)
+        opening, entries = split_entries(folder / name, whole["source"])
+        entries = [entry for entry in entries if entry.name in interface]
+        listing += "".join(f"| `{entry.name}` | {entry.summary} |\n" for entry in entries)
+        parts = [site.relinked(opening, folder), setup]
+        parts += [shown_entry(site, entry, interface[entry.name]) for entry in entries]
+        front = {"title": heading, "subtitle": subject, "order": order + 1}
+        write_page(site.root / site.addresses[folder / name], front, map(markdown, parts))
     write_page(
-        site.root / "pages/api/index.md", {"title": "API reference"}, map(markdown, overview)
+        site.root / site.addresses[index],
+        {"title": title, "subtitle": summary},
+        [markdown(site.relinked(listing, folder))],
     )
