@@ -45,8 +45,8 @@ PUBLIC = dict(public_objects())
 
 def bare_signature(function):
     """Without `self` or annotations."""
-    given = inspect.signature(function).parameters
-    return inspect.Signature([p.replace(annotation=p.empty) for p in given.values()][("self" in given) :])
+    given = inspect.signature(function).parameters.values()
+    return inspect.Signature([p.replace(annotation=p.empty) for p in given if p.name != "self"])
 
 
 def to_explain(found):
@@ -54,7 +54,9 @@ def to_explain(found):
     if not inspect.isclass(found):
         return [str(p).partition("=")[0] for p in bare_signature(found).parameters.values()]
     stored = [field.name for field in fields(found)] if is_dataclass(found) else []
-    return [name for name in stored if name[0] != "_"] + [*members(found, property, cached_property)]
+    return [name for name in stored if name[0] != "_"] + [
+        *members(found, property, cached_property)
+    ]
 
 
 def explained(entry):

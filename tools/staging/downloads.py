@@ -13,8 +13,8 @@ SITE = "{{site}}"
 LESSON_LINKS = re.compile(r"\]\(/(?=pages/|index\.ipynb)([^)#]+)")
 
 NOTE = f"""This lesson was downloaded from [the ceta_nb site]({SITE}), where its links lead.
-If this kernel lacks the package, the next cell installs it from there, with its dependencies.
-If it does, restart the kernel afterwards. [Installing]({SITE}index.html#install) has the details."""
+If this kernel lacks the package, the next cell [installs it]({SITE}index.html#install) from there,
+with its dependencies. After such an installation, restart the kernel."""
 INSTALL = """from importlib.util import find_spec
 
 if find_spec("ceta_nb") is None:

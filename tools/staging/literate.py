@@ -57,6 +57,4 @@ def add_chapters(site: Site) -> None:
         "To look up how to call something, use [the API reference](/pages/reference/index.md)."
     )
     overview = [opening, *(tables[n] for n in sorted(tables))]
-    write_page(
-        site.root / "pages/api/index.md", {"title": "How it works"}, map(markdown, overview)
-    )
+    write_page(site.root / "pages/api/index.md", {"title": "How it works"}, map(markdown, overview))
