@@ -1,5 +1,6 @@
 """The runs behind docs/documents.md. Each trains on the training split, and is scored on test."""
 
+import json
 import resource
 import time
 from dataclasses import dataclass, field, replace
@@ -14,6 +15,7 @@ from benchmarks.studies import RESULTS
 from benchmarks.teaching.studies import SMALL, quick
 from ceta_nb.data.datasets.docred import RELATIONS, Documents, re_docred
 from ceta_nb.system.files import bundled
+from ceta_nb.system.hardware import describe_hardware
 from ceta_nb.text.mentions import DEFAULT_TAGGER
 
 KEPT = RESULTS.parents[1] / "build" / "documents"  # labelled corpora and trained models
@@ -93,3 +95,36 @@ def scores(model: ceta.Model, system: System, split: str, with_names: bool) -> d
     found = ceta.score_triples(triples, part.facts, aliases=part.names)
     figures = {"precision": found.precision, "recall": found.recall, "f1": found.f1}
     return figures | ({"speed": speed} if with_names or system.is_timed_on_raw_text else {})
+
+
+PLAIN, BEST = {"method": "ce"}, {"preset": "best"}
+SYSTEMS = {
+    "sentences": System(context="sentence"),
+    "sentences-several": System({"multi_label": True}, context="sentence"),
+    "plain": System(PLAIN, is_timed_on_raw_text=True),
+    "ceta": System({"method": "ceta"}),
+    "taught": System(BEST, described=True),
+    "rare": System(PLAIN, rare=True),
+    "rare-taught": System(BEST, rare=True, described=True),
+    "facts-2000": System(PLAIN, facts=2000),
+    "facts-500": System(PLAIN, facts=500),
+    "facts-0": System(facts=0, described=True),
+}
+
+
+def run(name: str, split: str) -> dict[str, Any]:
+    """The stored figures of one system on dev or test. They are made first, if there are none."""
+    path, system = RESULTS / "documents" / f"{name}-{split}.json", SYSTEMS[name]
+    if not path.exists():
+        model = trained(name, system)
+        record = {
+            "version": 1,
+            "hardware": describe_hardware(),
+            "facts": len(known(system).facts),
+            "names": scores(model, system, split, with_names=True),
+            "raw": scores(model, system, split, with_names=False),
+            "settings": model.settings,
+        }
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
+    return json.loads(path.read_bytes())
