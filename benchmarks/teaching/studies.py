@@ -93,7 +93,7 @@ def taught(seed: int) -> Figures:
 
 
 def distilled(seed: int) -> Figures:
-    """Every seed imitates the teacher of seed 0, so that the rows are labelled only once."""
+    """The default network imitates the taught model of seed 0, with and without CETA."""
     if not (MODELS / "0").exists():
         taught(0)
     slow, data = ceta.load(MODELS / "0"), nyt()
@@ -154,8 +154,8 @@ def checking(seed: int) -> Figures:
 STUDIES: dict[str, tuple[Callable[[int], Figures], int]] = {  # each with its number of seeds
     "descriptions": (partial(descriptions, "nyt-10k"), 1),
     "taught": (taught, 3),
-    "distilled": (distilled, 3),
-    "checked": (checked, 3),
+    "distilled": (distilled, 1),
+    "checked": (checked, 1),
     "semeval-descriptions": (partial(descriptions, "semeval"), 1),
     "examples": (examples, 3),
     "checking": (checking, 1),

@@ -55,7 +55,8 @@ def costs() -> str:
         found = figures(study)
         minutes = ", ".join(f"{seconds / 60:.1f}" for seconds in found.seconds)
         peak = f"{found.gigabytes.max():.1f}"
-        return {"Run": title, "Processor minutes": minutes, "Peak GB": peak}
+        kinds = ", ".join("bf16" if "bf16" in run["hardware"] else "fp32" for run in runs(study))
+        return {"Run": title, "Processor minutes": minutes, "Arithmetic": kinds, "Peak GB": peak}
 
     names = {
         "taught": "nyt-10k",
@@ -64,7 +65,7 @@ def costs() -> str:
     }
     rows = [cells(title, study) for study, title in names.items()]
     rows.append(cells("SemEval, 8 rows a relation", "examples"))
-    return table(rows, f"For each seed, on {runs('taught')[0]['hardware']}.")
+    return table(rows, "For each seed, on one thread. The bf16 runs had AVX-512, and the rest AVX2.")
 
 
 def audit() -> str:
