@@ -48,7 +48,9 @@ def cell(page, words):
 
 
 def test_the_readmes_command_starts_jupyterlab_above_everything_that_a_lesson_links_to():
-    (line,) = re.findall(r"jupyter lab (.*01_quick_start\S*)", (ROOT / "README.md").read_text("utf-8"))
+    (line,) = re.findall(
+        r"jupyter lab (.*01_quick_start\S*)", (ROOT / "README.md").read_text("utf-8")
+    )
     assert "--notebook-dir=." in shlex.split(line)
 
 
@@ -56,7 +58,10 @@ def test_the_readmes_command_starts_jupyterlab_above_everything_that_a_lesson_li
     ("start", "reference"), [("", "reference"), ("checkout/nbs/lessons/", "checkout")]
 )
 def test_links_open_the_manual_and_the_librarys_notebooks(lab, start, reference):
-    links = {"Whole documents": "docs/documents.md", "The document encoder": "nbs/api/networks/encoders/document.ipynb"}
+    links = {
+        "Whole documents": "docs/documents.md",
+        "The document encoder": "nbs/api/networks/encoders/document.ipynb",
+    }
     page = lab.open(f"{start}13_documents_to_a_graph.ipynb", height=9000)
     for words, target in links.items():
         page.get_by_role("link", name=words).click()
@@ -105,7 +110,10 @@ def test_lesson_3s_curves_grow_in_place(lab, course):
 def test_an_exercise_hides_its_solution_and_checks_an_answer(lab, course):
     notebook = lesson(2)
     at = next(at for at, each in enumerate(notebook.cells) if SOLUTION.fullmatch(each.source))
-    notebook.cells = [cell_with(notebook, "import ceta_nb as ceta"), *notebook.cells[at - 4 : at + 1]]
+    notebook.cells = [
+        cell_with(notebook, "import ceta_nb as ceta"),
+        *notebook.cells[at - 4 : at + 1],
+    ]
     nbformat.write(notebook, course / "exercise.ipynb")
     page = lab.open("exercise.ipynb", height=1400)
     run_all(page)

@@ -65,7 +65,9 @@ def costs() -> str:
     }
     rows = [cells(title, study) for study, title in names.items()]
     rows.append(cells("SemEval, 8 rows a relation", "examples"))
-    return table(rows, "For each seed, on one thread. The bf16 runs had AVX-512, and the rest AVX2.")
+    return table(
+        rows, "For each seed, on one thread. The bf16 runs had AVX-512, and the rest AVX2."
+    )
 
 
 def audit() -> str:
