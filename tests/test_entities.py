@@ -4,7 +4,7 @@ import json
 import re
 import sys
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import EntryPoint
 from pathlib import Path
 
@@ -31,7 +31,8 @@ class Spy:
 
     types: tuple = ("PERSON", "PLACE")
     relations: Relations | None = None
-    negative = "NA"
+    settings: dict = field(default_factory=dict)
+    negative, multi_label = "NA", False
 
     def predict(self, corpus):
         rows = corpus.to_frame().fillna({"head_type": ""})

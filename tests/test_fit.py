@@ -172,12 +172,14 @@ def test_bad_settings_are_refused(demo, settings, message):
 def test_every_value_in_settings_ini_is_read_by_some_run():
     runs = []
     choices = product(("demo", "laptop", "paper", "best"), METHODS, ENCODERS, [{}])
-    for choice in (*choices, ("best", None, None, {"relations": {"r": "{head} {tail}"}})):
+    described, whole = {"relations": {"r": "{head} {tail}"}}, {"context": "document"}
+    given = [("best", None, None, each) for each in (described, whole, described | whole)]
+    for choice in (*choices, *given):
         with suppress(ceta.CetaError):  # a pairing that is refused
             recipe = resolve(*choice)
             for member, part in (recipe.members or {"": recipe}).items():
                 tags = {"any", "hidden", member, *part.names.values(), *part.encoder.tags}
-                tags |= set(choice[-1])
+                tags |= {"documents" if key == "context" else key for key in choice[-1]}
                 runs.append(
                     (tags | {*part.method.preset_tags}, part.describe() | recipe.describe())
                 )
