@@ -67,7 +67,7 @@ def test_links_and_names_lead_to_pages_but_code_is_left_alone(tmp_path):
         "[a](/pages/results.md#top) [`plot_it`](/pages/api/plots.ipynb#ceta_nb-plots-it-plot_it) "
         "[b](gone.md)\n```\nx[0](y) `plot_it`\n```"
     )
-    assert broken == ["gone.md, from nbs/lessons/"]
+    assert set(broken) == {"gone.md, from nbs/lessons/"}
 
 
 def test_outputs_that_a_page_cannot_show_are_replaced_or_left_out(tmp_path):

@@ -168,7 +168,8 @@ def test_suggestions_are_new_distinct_doubtful_and_fit_for_the_reviewer(demo, de
     again = ceta.suggest(pool, demo_model, 30, clean=demo.dev[chosen.row])
     assert not set(again.row) & set(chosen.row)
     assert len(ceta.suggest(pool[:5], demo_model, 30)) == 5
-    assert "has no label" in label_reviewer(pool, chosen, tmp_path / "review.jsonl")._card.value
+    reviewer = label_reviewer(pool, chosen, tmp_path / "review.jsonl")
+    assert "with no label" in reviewer.children[1].view["html"]
 
 
 QUICK = {"encoder": "ngrams", "method": "ce", "batch_size": 64, "epochs": 6, "progress": False}

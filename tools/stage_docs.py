@@ -47,5 +47,5 @@ def copy_katex(root: Path) -> None:
 if __name__ == "__main__":
     top = Path(__file__).resolve().parents[1]
     copy_katex(top)
-    for link in stage(top).broken:
+    for link in dict.fromkeys(stage(top).broken):
         print(f"Broken link: {link}", file=sys.stderr)
