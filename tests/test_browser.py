@@ -260,12 +260,12 @@ def test_bound_explorer(panel):
 def test_bound_explorer_keeps_its_axes_and_no_old_picture(panel):
     right = panel.locator("img").last
     axis = pixels(right)[-38:]
-    redraws(panel, lambda: enter(panel, "VC dim", "3,000"))
+    redraws(panel, lambda: slide(panel, "VC dim", "End"))
     assert abs(pixels(right)[-38:] - axis).mean() < 0.5
-    enter(panel, "Rows m", "100")
+    slide(panel, "Rows m", "Home")
     expect(panel).to_contain_text("needs m to be at least d")
     expect(panel.locator("img:visible")).to_have_count(0)
-    enter(panel, "Rows m", "100,000")
+    slide(panel, "Rows m", "End")
     expect(panel).to_contain_text("is the VC term")
     expect(panel.locator("img:visible")).to_have_count(2)
 
