@@ -110,7 +110,7 @@ def _card_html(corpus: Corpus, deck: Deck, card: Card, pairs: Any) -> str:
         *([] if card.flagged else ["not flagged"]),
     ]
     lines = [f"<b>{head}</b> → <u>{tail}</u>, {_question(card)}"]
-    others = [r for r in np.flatnonzero(pairs == pairs[row]) if r not in card.rows]
+    others = [r for r in np.flatnonzero(pairs == pairs[row]).tolist() if r not in card.rows]
     if kept := [label for r in others if (label := review.labels.get(r, review.given[r]))]:
         lines.append(f"The pair also has {_strong(kept)}, which this card does not change.")
     if decided := [review.labels[r] for r in card.rows if r in review.labels]:

@@ -7,7 +7,7 @@ __all__ = ['Surface']
 
 # %% ../../nbs/api/widgets/surface.ipynb #261036a0
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import anywidget
 import traitlets
@@ -86,7 +86,7 @@ class Surface(anywidget.AnyWidget):  # type: ignore[misc]
 
     def show(self, html: str, new_turn: bool = True) -> None:
         """Replace the HTML, which must have had any text of the user's escaped."""
-        self.view = {"html": html, "turn": self.view["turn"] + new_turn}
+        self.view = {"html": html, "turn": cast(int, self.view["turn"]) + new_turn}
 
     def receive(self, action: str, value: Any = None, turn: int | None = None) -> None:
         """Carry out an action from the browser, unless it was meant for an earlier view."""

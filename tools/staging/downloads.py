@@ -38,7 +38,11 @@ def standalone(lesson: Path, relinked: Callable[[str], str], wheel: str) -> str:
     for cell in notebook["cells"]:
         if cell["cell_type"] == "markdown":
             cell["source"] = LESSON_LINKS.sub(_on_site, relinked("".join(cell["source"])))
-    code = {"source": INSTALL.format(wheel=SITE + wheel), "execution_count": None, "outputs": []}
+    code: dict[str, object] = {
+        "source": INSTALL.format(wheel=SITE + wheel),
+        "execution_count": None,
+        "outputs": [],
+    }
     notebook["cells"][1:1] = [
         {"cell_type": "markdown", "id": "downloaded", "metadata": {}, "source": NOTE},
         {"cell_type": "code", "id": "install", "metadata": {}, **code},

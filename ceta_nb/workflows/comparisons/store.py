@@ -17,13 +17,13 @@ from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
-from .own_code import code_fingerprint
 
 from ... import __version__
 from ...data.corpus import Ints
 from ...errors import CetaError, CetaWarning, explained
 from ...methods.recipes import Recipe
 from ...system.files import replacing
+from .own_code import code_fingerprint
 from .runs import Run, Task
 
 # %% ../../../nbs/api/workflows/comparisons/store.ipynb #ab141fa7
