@@ -8,7 +8,6 @@ __all__ = ['Checkpoints', 'explain_settings', 'fit']
 # %% ../nbs/api/fitting.ipynb #e22bf012
 import hashlib
 import json
-import sys
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
@@ -53,6 +52,7 @@ from .scorers.network import check_finite
 from .system.files import check_writable
 from .system.hardware import choose_device, seeded
 from .system.processes import by_first, join_processes, process_count
+from .system.progress import in_notebook
 from .training.checkpoints import Checkpoint, claimed, read_checkpoint
 from .training.loop import Interrupted, OnEpoch
 
@@ -134,6 +134,7 @@ def _checked_dev(train: Corpus, dev: Corpus | None, taught: bool) -> Corpus | No
 class _Data(NamedTuple):
     train: Corpus
     dev: Corpus | None
+    held: Corpus | None  # training rows that were kept back, to choose thresholds on
     relations: Relations | None
     targets: Floats | None
     corrects: bool  # whether the checked rows may correct the model's label frequencies
@@ -159,12 +160,14 @@ def _prepare(recipe: Recipe, train: Corpus, dev: Corpus | None, targets: Any) ->
     for teacher in _teachers(recipe):
         teacher.check()
     targets = None if targets is None else np.asarray(targets, dtype=float)
-    if several and dev is None and (held := held_out_rows(train)).any():
-        train, dev = train[~held], new_pairs(train[held], train[~held])
-        targets = None if targets is None else targets[~held]
+    held = None
+    if several and dev is None and (out := held_out_rows(train)).any():
+        train, held = train[~out], new_pairs(train[out], train[~out])
+        targets = None if targets is None else targets[~out]
     if not several and "multi_label" not in recipe.call.keywords:
         warn_of_several_labels(train)
-    return _Data(train, dev, relations, targets, (taught or clean is not None) and not several)
+    corrects = (taught or clean is not None) and not several
+    return _Data(train, dev, held, relations, targets, corrects)
 
 # %% ../nbs/api/fitting.ipynb #60a65a22
 Checkpoints = Callable[[str, int], Checkpoint | None]  # from a member's name and a stage's number
@@ -189,8 +192,7 @@ def _corrected(recipe: Recipe, fitted: Fitted, data: _Data, report: bool = False
     if not recipe.training.multi_label:
         return corrected(fitted, data.train) if data.corrects and not fitted.has_earlier else fitted
     chosen = None
-    if data.dev is not None:
-        rows = new_pairs(data.dev, data.train)
+    if (rows := data.held if data.dev is None else new_pairs(data.dev, data.train)) is not None:
         scores = fitted.scorer.log_probabilities(rows)
         scorer = with_thresholds(fitted.scorer, scores, rows)
         chosen = scorer.head.chosen(scorer.correction(scores))
@@ -276,7 +278,7 @@ def _wrap(recipe: Recipe, done: dict[str, Fitted], data: _Data, seed: int, rows:
 # %% ../nbs/api/fitting.ipynb #eb6dd7e7
 def _after_interrupt(model: Model, on_interrupt: str) -> Model:
     model = replace(model, settings=model.settings | {"interrupted": True})
-    if on_interrupt == "raise" or (on_interrupt == "auto" and "ipykernel" not in sys.modules):
+    if on_interrupt == "raise" or (on_interrupt == "auto" and not in_notebook()):
         raise Interrupted(model) from None
     warnings.warn(
         "Training was interrupted. This is its best model so far.", CetaWarning, stacklevel=3

@@ -106,7 +106,7 @@ def test_a_notebook_keeps_the_best_epoch_and_a_script_stops(demo, monkeypatch, t
         (demo.dev[:1280], demo.dev[1280:]),
         {"epochs": 9, "one_label": False, "encoder": "cnn"},
     )
-    monkeypatch.setitem(sys.modules, "ipykernel", None)
+    monkeypatch.setattr("ipykernel.kernelbase.Kernel.initialized", lambda: True)
     at_step(monkeypatch, 45, interrupt)
     with pytest.warns(ceta.CetaWarning, match="interrupted"):
         model = quick_fit(*corpora, **settings)
@@ -118,7 +118,7 @@ def test_a_notebook_keeps_the_best_epoch_and_a_script_stops(demo, monkeypatch, t
         ceta.compare(demo, ["ce"], seeds=1, preset="demo", folder=tmp_path, progress=False)
     assert not list(tmp_path.iterdir())
 
-    monkeypatch.delitem(sys.modules, "ipykernel")
+    monkeypatch.setattr("ipykernel.kernelbase.Kernel.initialized", lambda: False)
     at_step(monkeypatch, 3, interrupt)
     with pytest.raises(KeyboardInterrupt) as stop:
         quick_fit(*corpora, **settings)

@@ -86,6 +86,5 @@ def test_the_bar_is_for_a_terminal_unless_turned_off(demo, monkeypatch, terminal
     screen = type("Screen", (io.StringIO,), {"isatty": lambda self: terminal})()
     monkeypatch.setattr(sys, "stderr", screen)
     monkeypatch.setenv("TQDM_DISABLE", disable)
-    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
     quick_fit(demo.train[:300], epochs=3, progress=True)
     assert ("step" in screen.getvalue()) == drawn

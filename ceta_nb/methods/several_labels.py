@@ -27,7 +27,7 @@ FEWEST_FACTS = 30  # to choose thresholds on
 
 
 def held_out_rows(train: Corpus) -> Mask:
-    """The rows to choose the epoch and the thresholds on. There may be none."""
+    """The rows to choose the thresholds on. There may be none."""
     passages = train.sentence_ids
     held = passages // max(1, len(train.texts) // 100) % 10 == 9
     held &= ~np.isin(passages, passages[reviewed_rows(train)])
