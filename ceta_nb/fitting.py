@@ -134,7 +134,7 @@ def _checked_dev(train: Corpus, dev: Corpus | None, taught: bool) -> Corpus | No
 class _Data(NamedTuple):
     train: Corpus
     dev: Corpus | None
-    held: Corpus | None  # training rows that were kept back, to choose thresholds on
+    unseen: Corpus | None  # pairs that training does not see, to choose thresholds on
     relations: Relations | None
     targets: Floats | None
     corrects: bool  # whether the checked rows may correct the model's label frequencies
@@ -160,14 +160,15 @@ def _prepare(recipe: Recipe, train: Corpus, dev: Corpus | None, targets: Any) ->
     for teacher in _teachers(recipe):
         teacher.check()
     targets = None if targets is None else np.asarray(targets, dtype=float)
-    held = None
+    held = dev
     if several and dev is None and (out := held_out_rows(train)).any():
-        train, held = train[~out], new_pairs(train[out], train[~out])
+        train, held = train[~out], train[out]
         targets = None if targets is None else targets[~out]
+    unseen = new_pairs(held, train) if several and held is not None else None
     if not several and "multi_label" not in recipe.call.keywords:
         warn_of_several_labels(train)
     corrects = (taught or clean is not None) and not several
-    return _Data(train, dev, held, relations, targets, corrects)
+    return _Data(train, dev, unseen, relations, targets, corrects)
 
 # %% ../nbs/api/fitting.ipynb #60a65a22
 Checkpoints = Callable[[str, int], Checkpoint | None]  # from a member's name and a stage's number
@@ -192,9 +193,9 @@ def _corrected(recipe: Recipe, fitted: Fitted, data: _Data, report: bool = False
     if not recipe.training.multi_label:
         return corrected(fitted, data.train) if data.corrects and not fitted.has_earlier else fitted
     chosen = None
-    if (rows := data.held if data.dev is None else new_pairs(data.dev, data.train)) is not None:
-        scores = fitted.scorer.log_probabilities(rows)
-        scorer = with_thresholds(fitted.scorer, scores, rows)
+    if data.unseen is not None:
+        scores = fitted.scorer.log_probabilities(data.unseen)
+        scorer = with_thresholds(fitted.scorer, scores, data.unseen)
         chosen = scorer.head.chosen(scorer.correction(scores))
         fitted = replace(fitted, scorer=scorer)
     if report:

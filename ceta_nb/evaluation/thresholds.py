@@ -72,14 +72,15 @@ def _best_move(odds: Floats, worth: Floats, moves: Floats, penalty: float) -> fl
 
 def choose_cuts(odds: Floats, listed: Mask, negative: int) -> Cuts:
     """Thresholds for the log-odds (N, K) of pairs that the model was not trained on."""
-    own = np.flatnonzero(np.arange(odds.shape[1]) != negative)
-    coverage = estimate_coverage(odds[:, own], listed[:, own])
-    worth = listed / coverage - best_cut(odds[:, own], listed[:, own], coverage)[1] / 2
-    common = _best_move(odds[:, own], worth[:, own], COMMON_MOVES, COMMON_PENALTY)
     values = np.zeros(odds.shape[1])
-    values[own] = [
-        common + _best_move(odds[:, k] - common, worth[:, k], MOVES, PENALTY) for k in own
-    ]
+    relations = np.flatnonzero(np.arange(odds.shape[1]) != negative)
+    odds, listed = odds[:, relations], listed[:, relations]
+    coverage = estimate_coverage(odds, listed)
+    _, f1 = best_cut(odds, listed, coverage)
+    worth = listed / coverage - f1 / 2
+    common = _best_move(odds, worth, COMMON_MOVES, COMMON_PENALTY)
+    for k, label in enumerate(relations):
+        values[label] = common + _best_move(odds[:, k] - common, worth[:, k], MOVES, PENALTY)
     return Cuts(values.tolist(), negative)
 
 # %% ../../nbs/api/evaluation/thresholds.ipynb #4f710325
