@@ -33,12 +33,13 @@ from .errors import CetaError, CetaWarning, explained
 from .evaluation.metrics import Floats, Scores, score
 from .evaluation.thresholds import outcomes
 from .methods.job import Selector
+from .networks.fast.int8 import prediction_arithmetic
 from .networks.heads import Sigmoid
 from .scorers.base import Scorer, load_scorer, save_scorer
 from .scorers.entailment import NEVER
 from .scorers.lexical import top_features
 from .system.files import check_writable, last_whole, replacing
-from .system.hardware import arithmetic, choose_device, seeded
+from .system.hardware import choose_device, seeded
 from .system.processes import process_index
 from .text.documents import Texts
 from .workflows.adapting import adapt
@@ -323,9 +324,10 @@ def load(path: str | Path, device: str = "auto", precision: str = "fp32") -> Mod
     """Open a folder that `Model.save` wrote, on "auto", "cpu", "cuda" or "mps".
 
     With `precision` "bf16", "fp16" or "auto" it predicts faster, to about two decimal places.
+    On a CPU, "int8" makes transformers faster, and is rougher.
     """
     folder, place = last_whole(path), choose_device(device)
-    context = arithmetic(precision, place)
+    context = prediction_arithmetic(precision, place)
     if not (folder / MANIFEST).is_file():
         raise CetaError(f"{path} is not a model folder: it has no {MANIFEST}.")
     with explained(f"The model in {path} is damaged", Exception), seeded(0):

@@ -67,6 +67,13 @@ def test_a_second_seed_asks_nothing_again_and_other_descriptions_do(teach, demo,
     assert len(asked) > first + 90
 
 
+def test_answers_in_int8_are_not_taken_for_exact_ones(teach, asked):
+    teach(ask_in_int8=True)
+    first = len(asked)
+    teach()
+    assert first > 100 and len(asked) - first > 100
+
+
 def test_tuning_resumes_from_a_checkpoint(teach, demo, tmp_path, monkeypatch):
     unbroken, real, steps = teach(), Tuning.forward, []
 

@@ -49,7 +49,7 @@ def steps() -> str:
     return table(
         rows,
         f"{ON_TEST} Times are processor time on {plain['hardware']}. The speeds are with the names "
-        f"given. With the tagger, the default reads {plain['raw']['speed']:.1f} documents a second.",
+        f"given. With the tagger, the default reads {plain['raw']['speed']:.1f} a second.",
     )
 
 

@@ -21,6 +21,7 @@ from torch import Tensor, nn
 from ..data.corpus import Ints
 from ..errors import CetaError
 from .fast.deberta_pass import deberta_logits, has_deberta_pass
+from .fast.int8 import IN_INT8
 from ceta_nb.system.hub import (
     load_model,
     loading,
@@ -114,7 +115,8 @@ class Reader(nn.Module):
     def identity(self) -> str:
         """A hash of all that its answers depend on: its weights, tokeniser and precision."""
         kind = self.model.device.type
-        precision = torch.is_autocast_enabled(kind) and torch.get_autocast_dtype(kind)
+        mixed = torch.is_autocast_enabled(kind) and torch.get_autocast_dtype(kind)
+        precision = "int8" if IN_INT8.get() else mixed
         digest = hashlib.sha256(f"{precision} {self.label} {self.tokenizer.to_str()}".encode())
         for weight in self.parameters():
             digest.update(weight.detach().cpu().contiguous().numpy().data)

@@ -8,7 +8,7 @@ __all__ = ['DeviceName', 'Precision', 'choose_device', 'cpu_has_bf16', 'choose_p
 
 # %% ../../nbs/api/system/hardware.ipynb #38ef8a8e
 import platform
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import Any, Literal, get_args
@@ -22,15 +22,15 @@ DeviceName = Literal["auto", "cpu", "cuda", "mps"]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 
 
-def _one_of(setting: str, value: str, choices: Any) -> str:
-    if (word := str(value).strip().lower()) not in get_args(choices):
-        raise CetaError(f"{setting} must be one of {', '.join(get_args(choices))}, not {value!r}.")
+def _one_of(setting: str, value: str, choices: Sequence[str]) -> str:
+    if (word := str(value).strip().lower()) not in choices:
+        raise CetaError(f"{setting} must be one of {', '.join(choices)}, not {value!r}.")
     return word
 
 
 def choose_device(name: str) -> torch.device:
     """The named device; for "auto", the first of CUDA, MPS and the CPU that is present."""
-    name = _one_of("device", name, DeviceName)
+    name = _one_of("device", name, get_args(DeviceName))
     present = {
         "cuda": torch.cuda.is_available(),
         "mps": torch.backends.mps.is_available(),
@@ -59,9 +59,12 @@ def choose_precision(name: str, device: torch.device) -> str:
     return "bf16" if device.type == "cpu" and cpu_has_bf16() else "fp32"
 
 # %% ../../nbs/api/system/hardware.ipynb #2b89a82b
-def arithmetic(precision: str, device: torch.device) -> Callable[[], AbstractContextManager[Any]]:
-    """What makes a context in which prediction has this precision."""
-    chosen = choose_precision(_one_of("precision", precision, Precision), device)
+def arithmetic(
+    precision: str, device: torch.device, also: Sequence[str] = ()
+) -> Callable[[], AbstractContextManager[Any]]:
+    """What makes a context with this precision. `also` names the caller's other choices."""
+    choices = [*get_args(Precision), *also]
+    chosen = choose_precision(_one_of("precision", precision, choices), device)
     kind = torch.bfloat16 if chosen == "bf16" else torch.float16
     return nullcontext if chosen == "fp32" else partial(torch.autocast, device.type, kind)
 

@@ -17,9 +17,10 @@ from ..errors import CetaError
 from ..methods.job import Fitted
 from ..methods.teaching.readers import Readers
 from ..model import Model
+from ..networks.fast.int8 import prediction_arithmetic
 from ..scorers.base import Scorer
 from ..scorers.consensus import Consensus
-from ..system.hardware import arithmetic, choose_device, seeded
+from ..system.hardware import choose_device, seeded
 
 # %% ../../nbs/api/workflows/zero_shot.ipynb #6c06dae7
 GATE, MOST = -2.0, 3  # the second opinion is asked where half the first's evidence is above GATE
@@ -35,7 +36,7 @@ def zero_shot(
     context: str = "sentence",  # "document" pairs the entities of a passage
     multi_label: bool | None = None,  # several relations for a pair; by default, in documents
     device: str = "auto",
-    precision: str = "fp32",  # "auto" is faster on a GPU, or on a CPU with bf16
+    precision: str = "fp32",  # "auto" is faster on a GPU or with bf16, and "int8" on any CPU
 ) -> Model:
     """A model that finds relations by their descriptions alone."""
     described, place = read_relations(relations), choose_device(device)
@@ -50,7 +51,7 @@ def zero_shot(
         "multi_label": context == "document" if several is None else several,
         "context": context,
     }
-    in_precision, labels = arithmetic(precision, place), (negative, *described.names)
+    in_precision, labels = prediction_arithmetic(precision, place), (negative, *described.names)
     readers.check()
     with seeded(0):
         first, *second = readers.scorers(described, labels, 0, place, **task)

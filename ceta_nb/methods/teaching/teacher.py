@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from ...config.settings import Count, Positive, Share
+from ...config.settings import Count, Positive, Share, optional
 from ...data.checked import places
 from ...data.corpus import Corpus
 from ...data.labels import reviewed_rows
@@ -37,12 +37,13 @@ from ceta_nb.methods.teaching.questions import (
 )
 from .readers import Readers
 from .tuning import Tuning, free_upper_layers
+from ...networks.fast.int8 import prediction_arithmetic
 from ...scorers.adapted import Adapted
 from ...scorers.answers import keeping, usual_folder
 from ...scorers.base import Scorer
 from ...scorers.consensus import Consensus
 from ...scorers.entailment import Entailment
-from ...system.hardware import arithmetic, choose_device, seeded
+from ...system.hardware import choose_device, seeded
 
 # %% ../../../nbs/api/methods/teaching/teacher.ipynb #e58db36e
 FEWEST_ROWS, HALF_HEEDED = 500, 30
@@ -69,10 +70,11 @@ def _odds(student: Scorer | None, train: Corpus, rows: Corpus) -> Floats:
 
 # %% ../../../nbs/api/methods/teaching/teacher.ipynb #1fd3fe4c
 @contextmanager
-def _asking(job: Job) -> Iterator[None]:
+def _asking(job: Job, in_int8: bool = False) -> Iterator[None]:
     checkpoint, device = job.stages.checkpoint(0), choose_device(job.training.device)
     folders = [usual_folder(), *([checkpoint.path.parent] if checkpoint else [])]
-    with keeping(folders, job.progress), arithmetic(job.training.precision, device)():
+    precision = "int8" if in_int8 and device.type == "cpu" else job.training.precision
+    with keeping(folders, job.progress), prediction_arithmetic(precision, device)():
         yield
 
 
@@ -85,7 +87,7 @@ def _scout(job: Job) -> Scorer | None:
 
 def _from_consensus(
     job: Job, readers: list[Entailment], scout: Scorer | None, student: Scorer | None,
-    asked: Mask, count: int,
+    asked: Mask, count: int, in_int8: bool,
 ) -> Answered:  # fmt: skip
     """So many of the `asked` questions, each answered by all the views."""
     train, stated = job.train, CandidateSets(job.train).table
@@ -97,7 +99,7 @@ def _from_consensus(
         return Answered(rows, labels, np.zeros(0))
 
     def evidence(reader: Entailment) -> Floats:
-        with _asking(job):
+        with _asking(job, in_int8):
             wanted = labels[:, None] == every
             return reader.evidence(train[rows], wanted)[wanted].clip(-SURE, SURE)
 
@@ -137,6 +139,12 @@ class Teacher(Readers, Method):
     tuned_share: Share  # of the entailment model's layers
     trust: Share  # the student's weight in the final consensus
     checked: Literal["auto", "all", "reviewed"]
+    ask_in_int8: bool = optional(False)  # on a CPU, the untuned models
+
+    def check(self) -> None:
+        super().check()
+        if self.ask_in_int8:
+            prediction_arithmetic("int8", choose_device("cpu"))  # is its library installed?
 
     def takes_several_labels(self) -> bool:
         return True
@@ -168,7 +176,8 @@ class Teacher(Readers, Method):
         )
         parts = []
         if of_others.any():
-            parts.append(_from_consensus(job, readers, scout, student, of_others, self.questions))
+            how = self.questions, self.ask_in_int8
+            parts.append(_from_consensus(job, readers, scout, student, of_others, *how))
         if of_checked.any():
             parts.append(_from_checked(job, reader, student, of_checked, self.questions))
         readers.clear()  # the second opinion has been heard, and its memory is needed
