@@ -2,8 +2,8 @@
 
     python -m benchmarks.speed [PART ...] [--opennre PYTHON] [--threads 2]
 
-The parts are opennre, ours, scale, start, encoders and f1; all by default. Each result is kept in
-benchmarks/results/speed.json as it ends. Run it on an idle Linux machine.
+Without a part, it runs all of them. Each result is kept in benchmarks/results/speed.json as it
+ends. Run it on an idle Linux machine.
 """
 
 import json
@@ -21,11 +21,17 @@ import torch
 import typer
 
 from benchmarks import pages, throughput
-from benchmarks.speed import cases, fast_paths
+from benchmarks.speed import cases, distilled, fast_paths, teacher
 from benchmarks.speed.tables import FILE, SPEED_TABLES, stored
 from ceta_nb.system.hardware import describe_hardware
 
-PARTS = ("opennre", "ours", "scale", "start", "encoders", "fast", "f1")
+SELF_CONTAINED = {
+    "fast": fast_paths.measure,
+    "teacher": teacher.measure,
+    "teacher-f1": teacher.scores,
+    "distilled": distilled.measure,
+}
+PARTS = ("opennre", "ours", "long", "scale", "start", "encoders", "f1", *SELF_CONTAINED)
 HERE = Path(__file__).parent
 
 
@@ -62,6 +68,9 @@ def measure(parts: list[str], opennre: str, folder: Path) -> Iterator[tuple[str,
     for model, peer in cases.PEERS.items() if "ours" in parts else ():
         for step, case in cases.our_cases(model, peers[peer]).items():
             yield f"{model}/{step}", typical(case)
+    for name, case in cases.long_cases(folder).items() if "long" in parts else ():
+        found = typical(case) if "settings" in case else run(opennre, "opennre_side.py", case)
+        yield f"long/{name}", {"rows": case.get("rows")} | found
     for copies in (1, 10) if "scale" in parts else ():
         case = {"copies": copies, "epochs": 1, "settings": {"encoder": "pcnn"}}
         yield f"scale/{copies}", run(sys.executable, "our_side.py", case)
@@ -71,8 +80,9 @@ def measure(parts: list[str], opennre: str, folder: Path) -> Iterator[tuple[str,
     if "encoders" in parts:
         for name, result in throughput.measure_all("laptop", "nyt-10k", steps=160).items():
             yield f"encoders/{name}", result
-    for name, result in fast_paths.measure() if "fast" in parts else ():
-        yield f"fast/{name}", result
+    for part, make in SELF_CONTAINED.items():
+        for name, result in make() if part in parts else ():
+            yield f"{part}/{name}", result
     for name, case in cases.f1_cases(peers).items() if "f1" in parts else ():
         side = (
             (sys.executable, "our_side.py") if "settings" in case else (opennre, "opennre_side.py")
@@ -81,7 +91,7 @@ def measure(parts: list[str], opennre: str, folder: Path) -> Iterator[tuple[str,
 
 
 def main(
-    parts: Annotated[list[str] | None, typer.Argument(help="Default: all.")] = None,
+    parts: Annotated[list[str] | None, typer.Argument(help=", ".join(PARTS))] = None,
     opennre: Annotated[str, typer.Option(help="Its Python.")] = ".venv-opennre/bin/python",
     threads: int = 2,
 ) -> None:
@@ -90,11 +100,10 @@ def main(
     for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"):
         os.environ[variable] = str(threads)
     torch.set_num_threads(threads)
-    results = stored()
     with tempfile.TemporaryDirectory() as folder:
         for name, result in measure(parts or [*PARTS], opennre, Path(folder)):
             print(name, result, flush=True)
-            results[name] = result | {"hardware": describe_hardware("cpu")}
+            results = stored() | {name: result | {"hardware": describe_hardware("cpu")}}
             record = {"format": "ceta_nb.speed", "version": 1, "results": results}
             FILE.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
     tables = {name: table() for name, table in SPEED_TABLES.items()}

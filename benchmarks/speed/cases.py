@@ -10,10 +10,12 @@ import numpy as np
 import ceta_nb as ceta
 from ceta_nb.networks.encoders.vectors import load_vectors
 from ceta_nb.networks.lexicon.features import WORD
+from ceta_nb.system.hardware import cpu_has_bf16
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 TINY = "google/bert_uncased_L-2_H-128_A-2"  # quick enough to train on every row, for an F1
 SAMPLE = 2000  # rows for a timed transformer
+LONG, SHORT = 12_000, 640  # rows of our longer epoch, and of OpenNRE's sample beside it
 SEEDS = (0, 1, 2)
 SHARED = {
     "pcnn": {"batch_size": 160, "optimizer": "adam", "learning_rate": 1e-3},
@@ -65,14 +67,19 @@ def write_tokens(corpus: ceta.Corpus, path: Path) -> str:
     return str(path)
 
 
+def sample_of(train: ceta.Corpus, rows: int) -> ceta.Corpus:
+    """Random whole sentences, with at most so many rows."""
+    order = np.random.default_rng(0).permutation(len(train.texts))
+    sentences = order[np.bincount(train.sentence_ids)[order].cumsum() <= rows]
+    return train[np.isin(train.sentence_ids, sentences)]
+
+
 def write_files(folder: Path) -> dict[str, dict[str, Any]]:
     """Write what both programs read, and give the case of each of OpenNRE's two models."""
     data = ceta.load_dataset("nyt-10k")
     train, dev = data.train, data.dev
     assert dev is not None
-    order = np.random.default_rng(0).permutation(len(train.texts))
-    sentences = order[np.bincount(train.sentence_ids)[order].cumsum() <= SAMPLE]
-    sample = train[np.isin(train.sentence_ids, sentences)]
+    sample = sample_of(train, SAMPLE)
     tokenizer, table = load_vectors("glove", 50, train.texts)
     lines = (
         f"{tokenizer.id_to_token(n)} {' '.join(map(str, row))}"
@@ -102,6 +109,20 @@ def our_cases(model: str, peer: dict[str, Any]) -> dict[str, dict[str, Any]]:
         cases[step] = {"train": peer["train"], "dev": peer["dev"], "epochs": epochs}
         cases[step] |= {"settings": settings}
     return cases
+
+
+def long_cases(folder: Path) -> dict[str, dict[str, Any]]:
+    """A long epoch of span pooling, and a sample for OpenNRE, whose batches all cost the same."""
+    train = ceta.load_dataset("nyt-10k").train
+    short, peer = sample_of(train, SHORT), {"dev": None, "epochs": 1, **SHARED["bert"]}
+    ours = our_cases(
+        "Span pooling",
+        peer | {"train": write_tokens(sample_of(train, LONG), folder / "long.jsonl")},
+    )
+    peer |= {"train": write_tokens(short, folder / "short.jsonl"), "rows": len(short)}
+    peer |= {"model": "bert", "pretrained": MINILM, "labels": train.labels}
+    cases = {"OpenNRE": peer, "fp32": ours["+ cropping"]}
+    return cases | ({"bf16": ours["+ bf16"]} if cpu_has_bf16() else {})
 
 
 def f1_cases(peers: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
