@@ -2,8 +2,10 @@
 
 import json
 import random
+import shutil
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -60,6 +62,17 @@ def test_facts_across_sentences_are_learnt_from_an_incomplete_table(model, tmp_p
         assert text[t.tail_start : t.tail_end] == t.tail
         assert t.head.endswith(text[t.head_start : t.head_end])
         assert all(part in text for part in t.sentence.split(" … ")) and t.tail in t.sentence
+
+
+@pytest.mark.parametrize("name", ["plain", "taught"])
+def test_a_saved_document_model_still_extracts_the_same(tmp_path, name):
+    """The archive holds tiny models in format 2, with their triples. Never rewrite it."""
+    shutil.unpack_archive(Path(__file__).parent / "saved/documents-2.zip", tmp_path)
+    texts = json.loads((tmp_path / "texts.json").read_bytes())
+    found = ceta.load(tmp_path / name).extract(texts, entities=NAMES, threshold=0.01)
+    expected = pd.read_csv(tmp_path / f"{name}.csv")
+    assert len(expected) >= 8
+    pd.testing.assert_frame_equal(found, expected, atol=1e-4, check_dtype=False)
 
 
 def test_a_long_document_gives_each_fact_once_from_bounded_overlapping_passages(model):
