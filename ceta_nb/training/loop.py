@@ -177,6 +177,7 @@ def _state(run: Run) -> dict[str, Any]:
         "optimizer": None if run.at.finished else run.stepper.optimizer.state_dict(),
         "scaler": run.stepper.scaler.state_dict(),
         "random": random_state(run.stepper.device),
+        "device": run.stepper.device.type,
     }
 
 
@@ -192,7 +193,8 @@ def _resume(run: Run, state: dict[str, Any]) -> None:
         run.stepper.resume(state["optimizer"])
     if state["scaler"]:
         run.stepper.scaler.load_state_dict(state["scaler"])
-    set_random_state(state["random"], device)
+    is_same_kind = state.get("device", device.type) == device.type  # each has its own generator
+    set_random_state(state["random"] if is_same_kind else state["random"][:1], device)
 
 # %% ../../nbs/api/training/loop.ipynb #642ac159
 class Interrupted(KeyboardInterrupt):

@@ -7,6 +7,7 @@ __all__ = ['with_markers', 'with_frame', 'TransformerSettings', 'frame_of', 'fra
 
 # %% ../../../nbs/api/networks/encoders/transformer.ipynb #0f04c8cc
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -19,6 +20,7 @@ from ...data.corpus import Corpus, Ints
 from ...errors import CetaError
 from .base import Encoder, EncoderSettings
 from .batches import Batch
+from .budget import fits_budget, read_in_parts
 from .pretrained import load_pretrained
 from .tokens import Sequences, lay_out
 from ..fast.bert_pass import has_lean_pass, lean_pass
@@ -84,15 +86,23 @@ def read_inputs(
         return body(**inputs, attention_mask=mask.long()).last_hidden_state
 
 
+def _read_tokens(
+    encoder: "Transformer", tokens: Tensor, mask: Tensor, wanted: Tensor | None = None
+) -> Tensor:
+    body, inputs = encoder.body, {"input_ids": tokens}
+    if encoder.settings.markers:
+        is_word = tokens < encoder.vocabulary
+        words = body.get_input_embeddings()(tokens * is_word)
+        markers = encoder.markers((tokens - encoder.vocabulary).clamp(min=0))
+        inputs = {"inputs_embeds": words.where(is_word[..., None], markers)}
+    return read_inputs(body, inputs, mask, wanted)
+
+
 def last_states(encoder: "Transformer", batch: Batch, wanted: Tensor | None = None) -> Tensor:
     """The last layer's state at each token, (S, T, H), or at least at these flat positions."""
-    body, inputs = encoder.body, {"input_ids": batch.tokens}
-    if encoder.settings.markers:
-        is_word = batch.tokens < encoder.vocabulary
-        words = body.get_input_embeddings()(batch.tokens * is_word)
-        markers = encoder.markers((batch.tokens - encoder.vocabulary).clamp(min=0))
-        inputs = {"inputs_embeds": words.where(is_word[..., None], markers)}
-    return read_inputs(body, inputs, batch.mask, wanted)
+    if fits_budget(encoder.config, batch):
+        return _read_tokens(encoder, batch.tokens, batch.mask, wanted)
+    return read_in_parts(partial(_read_tokens, encoder), encoder.config, batch)
 
 # %% ../../../nbs/api/networks/encoders/transformer.ipynb #3117cbfc
 def _has_both_halves(model: Any) -> bool:
