@@ -1,21 +1,37 @@
-"""Run with `pytest -m gpu`. Needs only torch, transformers and pytest."""
+"""Run by `python -m benchmarks.gpu`, or `pytest -m gpu`. Needs no notebook tooling or network."""
 
 import numpy as np
 import pytest
 import torch
 from support import LABEL_METHODS, VARIANTS, brief_fit, quick_fit, same_weights
-from transformers import BertForSequenceClassification
 
 import ceta_nb as ceta
+from benchmarks.gpu.models import write_reader
 from benchmarks.throughput import write_transformer
 from ceta_nb.methods.discrepancy import DISCREPANCIES
+from ceta_nb.networks.encoders import budget
+from ceta_nb.system.hardware import seeded
 from ceta_nb.training.optimising import Stepper
 
 pytestmark = pytest.mark.gpu
-variants = pytest.mark.parametrize("variant", VARIANTS.values(), ids=VARIANTS)
+TINY = {"hidden_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2}
+TINY |= {"intermediate_size": 512}
 
 
-@variants
+@pytest.fixture(scope="module")
+def bert(demo, tmp_path_factory):
+    """The folder of an untrained transformer, which stands in for the hub's."""
+    folder = str(tmp_path_factory.mktemp("bert"))
+    with seeded(0):
+        write_transformer(folder, demo.train, TINY)
+    return folder
+
+
+@pytest.fixture(params=VARIANTS.values(), ids=list(VARIANTS))
+def variant(request, bert):
+    return request.param | ({"pretrained": bert} if "bert" in request.param["encoder"] else {})
+
+
 @pytest.mark.parametrize("precision", ["auto", "fp16"])
 def test_ceta_learns_on_the_gpu_and_predicts_the_same_on_the_cpu(
     demo, tmp_path, variant, precision
@@ -33,7 +49,6 @@ def test_ceta_learns_on_the_gpu_and_predicts_the_same_on_the_cpu(
     assert np.allclose(model.predict_proba(clean[5]), chances.iloc[[5]], atol=1e-4)
 
 
-@variants
 def test_a_seed_fixes_the_model(demo, variant):
     first, again = (
         quick_fit(demo.train[:2000], **variant).predict_proba(demo.dev) for _ in range(2)
@@ -77,7 +92,6 @@ def watched(monkeypatch):
     return seen
 
 
-@variants
 @pytest.mark.parametrize("precision", ["bf16", "fp16"])
 def test_no_training_step_waits_for_the_gpu(demo, watched, variant, precision):
     quick_fit(demo.train[:640], precision=precision, accumulate=2, brake=0.25, **variant)
@@ -101,6 +115,20 @@ def test_accumulated_parts_make_the_whole_batchs_update(demo):
     assert np.allclose(whole.predict_proba(demo.dev), parts.predict_proba(demo.dev), atol=1e-5)
 
 
+@pytest.mark.parametrize("precision", ["bf16", "fp32"])
+def test_a_recomputed_part_drops_the_same_units_and_waits_for_nothing(
+    demo, bert, watched, monkeypatch, precision
+):
+    settings = {"encoder": bert, "precision": precision, "optimizer": "sgd", "pretrained_rate": 0.1}
+    monkeypatch.setattr(budget, "budget_of", lambda device: 4e6)
+    recomputed, kept = quick_fit(demo.train[:640], **settings), []
+    watched.clear()
+    monkeypatch.setattr(budget, "checkpoint", lambda read, *a, **_: kept.append(1) or read(*a))
+    plain = quick_fit(demo.train[:640], **settings)
+    pairs = zip(recomputed.scorer.parameters(), plain.scorer.parameters(), strict=True)
+    assert kept and all(torch.allclose(one, other, atol=1e-4) for one, other in pairs)
+
+
 @pytest.mark.parametrize("method", [name for name in LABEL_METHODS if name != "logistic"])
 def test_every_method_trains_on_the_gpu_and_reads_its_checkpoints(demo, tmp_path, method):
     corpora = demo.train[:900], demo.dev[:200]
@@ -114,9 +142,7 @@ def test_every_discrepancy_runs(demo, discrepancy):
 
 
 def test_a_teacher_is_tuned_on_the_gpu_and_answers_the_same_on_the_cpu(demo, tmp_path, own_answers):
-    folder, labels = str(tmp_path / "reader"), {0: "entailment", 1: "other"}
-    write_transformer(folder, demo.train, {"hidden_size": 24, "num_hidden_layers": 2})
-    BertForSequenceClassification.from_pretrained(folder, id2label=labels).save_pretrained(folder)
+    write_reader(folder := str(tmp_path / "reader"), demo.train, TINY | {"vocab_size": 5000})
     small = {"members": "ngrams, teacher", "questions": 96, "steps": 60, "threshold": 0.3}
     given = {"relations": demo.relations, "pretrained": folder}
     model = ceta.fit(demo.train[:1500], preset="best", progress=False, **small | given)

@@ -12,6 +12,7 @@ from ceta_nb.networks.encoders import budget
 from ceta_nb.networks.encoders.batches import padded_cuts
 from ceta_nb.system.hardware import seeded
 
+pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
 SHAPE = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 4}
 SHAPE |= {"intermediate_size": 128, "vocab_size": 300}
 STILL = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
@@ -33,7 +34,7 @@ def folders(corpus, tmp_path_factory):
 
 
 def peak_of_a_step(objective, rows):
-    """The most bytes that autograd holds at once, as the profiler saw them allocated."""
+    """The most bytes that a step's tensors take at once, as the profiler saw them allocated."""
     with torch.profiler.profile(profile_memory=True) as profile:
         objective(rows, 0.5, 0)["loss"].backward()
     events = sorted(profile.events(), key=lambda event: event.time_range.start)
