@@ -2048,6 +2048,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                               'ceta_nb/networks/entailment.py'),
                                              'ceta_nb.networks.entailment.Reader.pretrained': ( 'api/networks/entailment.html#reader.pretrained',
                                                                                                 'ceta_nb/networks/entailment.py'),
+                                             'ceta_nb.networks.entailment.Reader.send': ( 'api/networks/entailment.html#reader.send',
+                                                                                          'ceta_nb/networks/entailment.py'),
                                              'ceta_nb.networks.entailment.by_length': ( 'api/networks/entailment.html#by_length',
                                                                                         'ceta_nb/networks/entailment.py'),
                                              'ceta_nb.networks.entailment.check_entailment': ( 'api/networks/entailment.html#check_entailment',

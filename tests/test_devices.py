@@ -112,7 +112,6 @@ CASES = {name: briefly(name) for name in LABEL_METHODS} | {
     "alternating": SHORT | {"update": "alternating", "partial": "hard", "optimizer": "rmsprop"},
     "fp16": SHORT | {"precision": "fp16", "optimizer": "sgd", "clip": 1},
 }
-WAITING = ("teacher", "best")  # whose steps may upload their questions with a blocking copy
 KINDS = {  # the scorers in some of those models
     "ce": {"network"},
     "committee": {"committee"},
@@ -140,7 +139,7 @@ def test_it_trains_resumes_predicts_saves_and_loads(demo, fit, watch, tmp_path, 
         assert devices_of(model) == {"cpu" if name == "logistic" else "cuda"}
         assert KINDS.get(name, set()) <= {scorer.kind for scorer in scorers_in(model.scorer)}
         assert not any(reads for reads, _ in steps)
-        assert name in WAITING or not any(uploads for _, uploads in steps[1:])
+        assert not any(uploads for _, uploads in steps[1:])
         if name != "logistic":  # which has no steps
             saving = {"checkpoint": tmp_path / "kept", "checkpoint_steps": len(steps) - 1}
             watch(stop_at=len(steps))

@@ -8,13 +8,16 @@ import pytest
 from nbformat.v4 import new_markdown_cell, new_notebook
 
 from benchmarks import pages
+from benchmarks.documents.tables import DOCUMENT_TABLES
+from benchmarks.gpu.tables import GPU_TABLES
 from benchmarks.speed.tables import SPEED_TABLES
 from benchmarks.tables import TABLES
 from benchmarks.tables.choosing import minutes
 from benchmarks.teaching.tables import TEACHING_TABLES
 
 PAGE = "Text\n<!-- results: a -->\nold\n<!-- end -->\n<!-- results: b -->\nkept\n<!-- end -->\n"
-STORED = SPEED_TABLES | TEACHING_TABLES  # made from stored figures alone, with no corpus
+# These are made from stored figures alone, with no corpus.
+STORED = SPEED_TABLES | TEACHING_TABLES | DOCUMENT_TABLES | GPU_TABLES
 
 
 def texts(path):

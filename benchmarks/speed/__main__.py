@@ -21,12 +21,13 @@ import torch
 import typer
 
 from benchmarks import pages, throughput
-from benchmarks.speed import cases, distilled, fast_paths, teacher
+from benchmarks.speed import cases, distilled, fast_paths, memory, teacher
 from benchmarks.speed.tables import FILE, SPEED_TABLES, stored
 from ceta_nb.system.hardware import describe_hardware
 
 SELF_CONTAINED = {
     "fast": fast_paths.measure,
+    "memory": memory.measure,
     "teacher": teacher.measure,
     "teacher-f1": teacher.scores,
     "distilled": distilled.measure,

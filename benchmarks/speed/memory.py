@@ -1,7 +1,5 @@
 """Peak memory on 14,400 generated sentences with one pair each, a few of them very long.
 
-    python -m benchmarks.speed.memory [CASE ...]
-
 A whole run would take hours, so each network makes three updates: on its epoch's median batch, on
 the one at the 90th percentile, and on the largest, by padded tokens. Prediction reads the longest
 sentences and some others. Each figure is the peak resident memory of a new process, on Linux.
@@ -13,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -85,11 +83,11 @@ def work(stage: str, case: str, folder: str) -> None:
     print(json.dumps({"peak_gb": int(peak) * 1024 / 1e9}))
 
 
-def measure(cases: Sequence[str] = tuple(CASES)) -> Iterator[tuple[str, dict[str, Any]]]:
+def measure() -> Iterator[tuple[str, dict[str, Any]]]:
     """For "CASE/train" and "CASE/predict", the peak in gigabytes and how much work was done."""
     program = "import sys; from benchmarks.speed.memory import work; work(*sys.argv[1:])"
     sizes = {"train": {"rows": ROWS, "steps": len(QUANTILES)}, "predict": {"rows": 5 * PREDICTED}}
-    for case in cases:
+    for case in CASES:
         with tempfile.TemporaryDirectory() as folder:
             for stage, size in sizes.items():
                 command = [sys.executable, "-c", program, stage, case, f"{folder}/model"]
@@ -98,8 +96,3 @@ def measure(cases: Sequence[str] = tuple(CASES)) -> Iterator[tuple[str, dict[str
                 if done.returncode:
                     raise RuntimeError(done.stderr[-2000:] or f"{case} was killed.")
                 yield f"{case}/{stage}", json.loads(done.stdout.splitlines()[-1]) | size
-
-
-if __name__ == "__main__":
-    for name, result in measure(sys.argv[1:] or tuple(CASES)):
-        print(name, result, flush=True)

@@ -94,6 +94,11 @@ class Reader(nn.Module):
         self.tokenizer.encode_special_tokens = True
         return [(e.ids, e.type_ids) for e in self.tokenizer.encode_batch_fast(list(questions))]
 
+    def send(self, values: Ints) -> Tensor:
+        """These numbers on the model's device. CUDA goes on working while they are copied."""
+        device = self.model.device
+        return torch.from_numpy(values).to(device, non_blocking=device.type == "cuda")
+
     def forward(self, batch: Sequence[Encoded]) -> Tensor:
         """The log-odds of entailment for each question."""
         config, width = self.model.config, max(len(ids) for ids, _ in batch)
@@ -101,7 +106,7 @@ class Reader(nn.Module):
         laid[0] = config.pad_token_id or 0
         for row, (ids, sides) in enumerate(batch):
             laid[:, row, : len(ids)] = ids, sides, [1] * len(ids)
-        tokens, sentences, mask = torch.from_numpy(laid).to(self.model.device)
+        tokens, sentences, mask = self.send(laid)
         two_sided = (
             {"token_type_ids": sentences} if getattr(config, "type_vocab_size", 0) > 1 else {}
         )

@@ -49,5 +49,5 @@ class Tuning(Objective):
 
     def forward(self, batch: Ints, done: float, phase: int) -> dict[str, Tensor]:
         evidence = self.reader([self.encoded[index] for index in batch]) - self.bar
-        targets = self.targets[torch.as_tensor(batch, device=evidence.device)]
+        targets = self.targets[self.reader.send(batch)]
         return {"loss": F.binary_cross_entropy_with_logits(evidence, targets)}

@@ -47,7 +47,9 @@ def _session(weight: Tensor) -> Any:
     options.intra_op_num_threads = torch.get_num_threads()
     options.enable_cpu_mem_arena = False  # or else every layer would keep its largest output
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession(graph.SerializeToString(), options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(
+        graph.SerializeToString(), options, ["CPUExecutionProvider"]
+    )
 
 
 def _linear(session: Any, values: Tensor, bias: Tensor | None) -> Tensor:
