@@ -3,10 +3,13 @@
 import json
 import resource
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import pandas as pd
 
@@ -14,6 +17,9 @@ import ceta_nb as ceta
 from benchmarks.studies import RESULTS
 from benchmarks.teaching.studies import SMALL, quick
 from ceta_nb.data.datasets.docred import RELATIONS, Documents, re_docred
+from ceta_nb.methods.job import Fitted
+from ceta_nb.methods.plain import Plain
+from ceta_nb.scorers.adapted import Adapted
 from ceta_nb.system.files import bundled
 from ceta_nb.system.hardware import describe_hardware
 from ceta_nb.text.mentions import DEFAULT_TAGGER
@@ -31,6 +37,7 @@ class System:
     rare: bool = False
     facts: int | None = None  # so many of the training facts; by default all
     described: bool = False
+    student: str | None = None  # the system whose network the teacher starts from
     is_timed_on_raw_text: bool = False
 
 
@@ -65,16 +72,32 @@ def labelled(system: System) -> ceta.Corpus:
     return ceta.read(path)
 
 
+@contextmanager
+def reusing(name: str | None) -> Iterator[tuple[float, float]]:
+    """Put that system's network in place of a new student. Gives its seconds and gigabytes.
+
+    The two have the same settings and rows, so this saves time, and isolates the teacher's gain.
+    """
+    if name is None:
+        yield 0, 0
+        return
+    model = trained(name, SYSTEMS[name])
+    assert isinstance(model.scorer, Adapted)
+    with patch.object(Plain, "fit", return_value=Fitted(model.scorer.inner, model.history)):
+        yield model.settings["seconds"], model.settings["gigabytes"]
+
+
 def trained(name: str, system: System) -> ceta.Model:
     """The model, which has seen no dev set. Its settings say what its training cost."""
     relations = descriptions(system.rare) if system.described else None
     if system.facts == 0:
         return ceta.zero_shot(relations, pretrained=SMALL, context=system.context)
     if not (KEPT / name).exists():
-        train, began = labelled(system), time.process_time()
-        model = ceta.fit(train, relations=relations, **system.keywords)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-        model.settings.update(seconds=time.process_time() - began, gigabytes=peak)
+        with reusing(system.student) as (seconds, gigabytes):
+            train, began = labelled(system), time.process_time()
+            model = ceta.fit(train, relations=relations, **system.keywords)
+        peak = max(gigabytes, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20)
+        model.settings.update(seconds=seconds + time.process_time() - began, gigabytes=peak)
         model.save(KEPT / name)
     return ceta.load(KEPT / name)
 
@@ -103,11 +126,10 @@ SYSTEMS = {
     "sentences-several": System({"multi_label": True}, context="sentence"),
     "plain": System(PLAIN, is_timed_on_raw_text=True),
     "ceta": System({"method": "ceta"}),
-    "taught": System(BEST, described=True),
+    "taught": System(BEST, described=True, student="plain"),
     "rare": System(PLAIN, rare=True),
-    "rare-taught": System(BEST, rare=True, described=True),
-    "facts-2000": System(PLAIN, facts=2000),
-    "facts-500": System(PLAIN, facts=500),
+    "rare-taught": System(BEST, rare=True, described=True, student="rare"),
+    "facts-1000": System(PLAIN, facts=1000),
     "facts-0": System(facts=0, described=True),
 }
 

@@ -54,7 +54,7 @@ def steps() -> str:
 
 
 def facts() -> str:
-    names = ("facts-0", "facts-500", "facts-2000", "plain")
+    names = ("facts-0", "facts-1000", "plain")
     return table(
         scored("Facts", {name: f"{run(name, 'test')['facts']:,}" for name in names}), ON_TEST
     )

@@ -53,7 +53,9 @@ def deberta_logits(model: Any, tokens: Tensor, mask: Tensor) -> Tensor:
     table, length = encoder.get_rel_embedding(), tokens.shape[1]
     middle = len(table) // 2
     first = max(0, middle - length)
-    index = (encoder.get_rel_pos(states)[0] + middle).clamp(0, len(table) - 1) - first
+    apart = encoder.get_rel_pos(torch.empty(length, 0))[0]  # on the host, so that no GPU waits
+    index = (apart + middle).clamp(0, len(table) - 1) - first
+    index = index.to(states.device, non_blocking=states.is_cuda)
     distances = table[first : middle + length]
     hidden = torch.zeros_like(mask, dtype=states.dtype).masked_fill(~mask, -torch.inf)[:, None]
     for layer in encoder.layer:
