@@ -26,5 +26,9 @@ from .fitting import fit as fit
 from .evaluation.metrics import Scores as Scores
 from .data.graphs.saving import save_triples as save_triples
 from .evaluation.triples import score_triples as score_triples
+from .data.graphs.merging import merge_shards as merge_shards
+from .workflows.scaling.labels import label_shards as label_shards
+from .workflows.scaling.on_ray import extract_on_ray as extract_on_ray
+from .workflows.scaling.triples import extract_shards as extract_shards
 
 __version__: str

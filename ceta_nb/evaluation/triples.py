@@ -20,6 +20,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.corpus import NEGATIVE_NAMES
+from ..data.formats.shards import has_shards
 from ..data.formats.tables import cell_text, read_table
 from ..errors import CetaError, CetaWarning
 from .metrics import Scores, score
@@ -42,7 +43,7 @@ def _rows(source: Any, roles: Mapping[str, Any], what: str) -> Iterator[dict[str
         path = Path(source).expanduser()
         if path.is_file() and not path.stat().st_size:
             return
-        source = read_facts(path) if is_rdf(path) else source
+        source = read_facts(path) if not has_shards(path) and is_rdf(path) else source
     elif isinstance(source, list | tuple | set) and not source:
         return
     place, rows = read_table(as_table(source, list(roles), what), {**roles, **_DOCUMENT})

@@ -162,7 +162,8 @@ _FILE_WORDS = {
 
 def _is_corpus(folder: Path) -> bool:
     source = Source(folder)
-    return any(format.recognises(source) for format in FORMATS.values())
+    is_shards = source.kind == "parquet"
+    return is_shards or any(format.recognises(source) for format in FORMATS.values())
 
 
 def _named(part: str, folder: Path) -> tuple[list[Path], list[Path]]:

@@ -11,7 +11,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ import numpy as np
 import pandas as pd
 
 from . import streams
+from .shards import has_shards, shard_files
 from .streams import Records
 from ...errors import CetaError, explained
 
@@ -62,11 +63,11 @@ def _parquet_records(path: Path) -> Iterator[dict[str, Any]]:
 
     damage = (pa.ArrowException, ValueError)
     with streams.open_bytes(path) as file, explained(f"Cannot read {path}", *damage):
-        table = pq.ParquetFile(file)
+        table = pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False)  # never all at once
         about = json.loads((table.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
         features = about.get("info", {}).get("features", {})
         classes = {key: kind["names"] for key, kind in features.items() if "names" in kind}
-        for batch in table.iter_batches(_BATCH):
+        for batch in table.iter_batches(_BATCH // 10, use_threads=False):
             yield from _batch_records(batch.to_pydict(), classes)
 
 # %% ../../../nbs/api/data/formats/sources.ipynb #13e73b32
@@ -82,7 +83,9 @@ def _kind(given: Any) -> str:
             f"Expected a path, a DataFrame or a Hugging Face Dataset, not {type(given).__name__}."
         )
     path = Path(given).expanduser()
-    return "folder" if os.path.isdir(path) else streams.container(path)  # noqa: PTH112  (no raise)
+    if not os.path.isdir(path):  # noqa: PTH112  (no raise)
+        return streams.container(path)
+    return "parquet" if has_shards(path) else "folder"
 
 # %% ../../../nbs/api/data/formats/sources.ipynb #407ade49
 class _Content:
@@ -108,7 +111,9 @@ class _Content:
             case "Dataset":
                 return "Dataset, row", enumerate(_dataset_records(self.given))
             case "parquet":
-                return f"{self.name}, row", enumerate(_parquet_records(self.path))
+                files = shard_files(self.path) if self.path.is_dir() else [self.path]
+                rows = chain.from_iterable(map(_parquet_records, files))
+                return f"{self.name}, row", enumerate(rows)
             case "json":
                 return streams.records(self.path, keep_bad)
         raise CetaError(f"{self.name} is not JSON, which this format needs.")

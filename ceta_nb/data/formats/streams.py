@@ -140,6 +140,23 @@ def _by_line(path: Path) -> Records:
             yield number, error
 
 
+def _past_damage(path: Path) -> Records:
+    """The same, and a line that is too long or is not UTF-8 spoils only itself."""
+    with open_bytes(path) as raw, io.TextIOWrapper(raw, "utf-8", "surrogateescape") as file:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), 1):
+            try:
+                if len(line) > MAX_LINE:
+                    while line and not line.endswith("\n"):
+                        line = file.readline(MAX_LINE)
+                    raise BadRecord(f"longer than {MAX_LINE:,} characters")
+                if re.search("[\udc80-\udcff]", line):
+                    raise BadRecord("not UTF-8 text")
+                if (line := line.lstrip(BOM)).strip():
+                    yield number, parse(line)
+            except BadRecord as error:
+                yield number, error
+
+
 def stopping(place: str, found: Records) -> Records:
     """The same records, but one that is a `BadRecord` is raised with its place."""
     for number, record in found:
@@ -195,13 +212,14 @@ def _by_record(path: Path) -> Records:
             yield number, value
 
 # %% ../../../nbs/api/data/formats/streams.ipynb #796e3e73
-def records(path: Path, keep_bad: bool = False) -> tuple[str, Records]:
+def records(path: Path, keep_bad: bool = False, past_damage: bool = False) -> tuple[str, Records]:
     """A place that awaits a number, such as "a.json, record", and the numbered records.
 
-    With `keep_bad`, a line that cannot be parsed comes as a `BadRecord` and is not raised.
+    With `keep_bad`, a line that cannot be parsed comes as a `BadRecord` and is not raised. With
+    `past_damage`, so does one that cannot be read.
     """
-    with open_text(path) as file:
-        start = file.read(4096).lstrip()
+    with open_bytes(path) as raw:
+        start = raw.read(4096).decode("utf-8-sig", "replace").lstrip()
     if re.match(r"\[\s*\{\s*'", start):  # a Python list, which can only be parsed whole
         with open_text(path) as file:
             source = file.read(MAX_LINE + 1)
@@ -214,4 +232,6 @@ def records(path: Path, keep_bad: bool = False) -> tuple[str, Records]:
     if re.match(r"\[|\{[ \t]*[\r\n]", start) or _FEWREL.match(start):
         return f"{path}, record", _by_record(path)
     place = f"{path}, line"
+    if past_damage:
+        return place, _past_damage(path)
     return place, _by_line(path) if keep_bad else stopping(place, _by_line(path))

@@ -354,6 +354,7 @@ def read_table(
     required: Collection[str] = (),
     columns: Mapping[str, str] | None = None,
     keep_bad: bool = False,  # give a broken row as a `BadRecord`, and do not raise it
+    past_damage: bool = False,  # count an unreadable line of JSON as a broken row
 ) -> tuple[str, Iterator[tuple[int, dict[str, Any]]]]:
     """A place that awaits a number, such as "kb.csv, line", and each row with its number.
 
@@ -370,7 +371,10 @@ def read_table(
         raise CetaError(f"columns= gives one column two meanings: {columns}.")
     looked_for = _Wanted(wanted, required, columns or {})
     table = Source(source)
-    if table.has_records:
+    if past_damage and table.kind == "json":
+        place, records = streams.records(table.path, past_damage=True)
+        rows = _renamed(place, records, looked_for)
+    elif table.has_records:
         place, records = table.records(keep_bad=True)
         rows = _renamed(place, records, looked_for)
     elif table.kind == "xlsx":
