@@ -71,7 +71,7 @@ def test_a_model_trains_on_label_shards_whose_negatives_are_sampled(capsys):
     whole, found = ceta.label_distantly("docs", "facts.csv"), ceta.read("out")
     assert (found.label_ids > 0).sum() == (whole.label_ids > 0).sum() == len(found) / 2
     assert command(capsys, "train", "out", "-o", "new", "--method", "logistic")[0] == 0
-    assert sum(ceta.load("new").label_counts.values()) == len(found)
+    assert ceta.load("new").label_counts == ceta.fit(found, method="logistic").label_counts
 
 
 def test_labels_that_teach_nothing_are_refused():

@@ -67,12 +67,14 @@ CREATE TABLE facts AS
     SELECT head, relation, tail, max(confidence) AS confidence, min(seen) AS seen,
         count(*) AS evidence
     FROM said GROUP BY head, relation, tail;
+DROP TABLE said;
 CREATE TABLE surest AS
     SELECT position, seen, evidence FROM triples t JOIN facts f
     ON t.head IS NOT DISTINCT FROM f.head AND t.relation IS NOT DISTINCT FROM f.relation
     AND t.tail IS NOT DISTINCT FROM f.tail AND t.confidence IS NOT DISTINCT FROM f.confidence;
 CREATE TABLE best AS SELECT min(position) AS position, seen, evidence FROM surest GROUP BY ALL;
 CREATE TABLE merged AS SELECT * FROM triples JOIN best USING (position);
+DROP TABLE triples;
 """
 _MERGED = dict([*COLUMNS.items()][:4]) | {"evidence": "int64"} | COLUMNS
 
@@ -106,7 +108,7 @@ def merge_shards(
     }
     with scratch_folder(target) as scratch, explained(f"Cannot write {path}", duckdb.Error):
         try:
-            with duckdb.connect(scratch / "merging.duckdb", config=config) as database:
+            with duckdb.connect(config=config | {"temp_directory": str(scratch)}) as database:
                 database.execute("SET enable_progress_bar = false")
                 _load(database, files)
                 database.execute(_STEPS)
