@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from collection import FACTS, assert_same, cheap_model, text
+from test_reference import ENTRIES, NEEDS_RAY, run_example
 
 import ceta_nb as ceta
 
@@ -109,3 +110,13 @@ def test_a_bad_document_stops_the_work_or_is_skipped(ray, model):
     assert_same(found, model.extract(good, entities=FACTS))
     with pytest.raises(ceta.CetaError, match="must be a Ray dataset"):
         ceta.extract_on_ray("model", RECORDS, **options)
+
+
+def test_the_example_in_the_reference(ray, demo_model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    story = "Ada Quill was born in Velmora."
+    names = {"Ada Quill": "PERSON", "Velmora": "LOCATION"}
+    [entry] = [entry for entry in ENTRIES if entry.name in NEEDS_RAY]
+    seen = {"ceta": ceta, "model": demo_model, "story": story, "names": names}
+    run_example(entry.text, seen)
+    assert_same(seen["triples"].to_pandas(), demo_model.extract({"story": story}, entities=names))

@@ -24,6 +24,7 @@ ENTRIES = read_entries(FOLDER)
 NAMESPACES = {"ceta": ceta, "plots": plots, "widgets": widgets, "theory": theory}
 EXAMPLE = re.compile(r"```python\n(.*?)```(?:\s*```text\n(.*?)```)?", re.DOTALL)
 NEEDS_REAL_MODELS = ["ceta.zero_shot"]
+NEEDS_RAY = ["ceta.extract_on_ray"]  # test_ray.py runs it
 
 
 def members(kind, *sorts):
@@ -122,7 +123,7 @@ def names(setup_names, tmp_path, monkeypatch):
 def test_the_examples_run_and_print_what_the_pages_show(names):
     """One test, so that parallel workers do not each train the model of the setup."""
     for entry in ENTRIES:
-        if entry.name not in NEEDS_REAL_MODELS:
+        if entry.name not in NEEDS_REAL_MODELS + NEEDS_RAY:
             run_example(entry.text, own := dict(names))
             if entry.name == "ceta.compare":  # its page says that later examples use this
                 names["result"] = own["result"]

@@ -2,8 +2,8 @@
 
     python -m benchmarks.speed.large_collections [DOCUMENTS ...]
 
-Every document is a file with a text of its own. The entities come from a list and the model is a
-logistic regression, so the figures show what the streaming costs, and not what a real model does.
+Every document is a line of JSON with a text of its own. The entities come from a list and the model
+is a logistic regression, so the figures show what streaming costs, and not what a real model does.
 """
 
 import json
@@ -39,20 +39,19 @@ def document(number: int) -> str:
     said = random.choice(
         [f"was born in {birthplace(person)}", f"once visited {random.choice(TOWNS)}"]
     )
-    return f"{PEOPLE[person]} {said}. This is record {number} of the register.\n"
+    return f"{PEOPLE[person]} {said}. This is record {number} of the register."
 
 
 def write_inputs(folder: Path, sizes: Sequence[int]) -> None:
-    """The facts, a model, and for each size a folder of that many files."""
+    """The facts, a model, and for each size a table of that many documents."""
     facts = (f"{name},born_in,{birthplace(at)},PER,LOC\n" for at, name in enumerate(PEOPLE))
     header = "head,relation,tail,head_type,tail_type\n"
     (folder / "facts.csv").write_text(header + "".join(facts), "utf-8")
     corpus = ceta.label_distantly([*map(document, range(3000))], folder / "facts.csv")
     ceta.fit(corpus, method="logistic", progress=False).save(folder / "model")
     for size in sizes:
-        (folder / f"docs-{size}").mkdir()
-        for number in range(size):
-            (folder / f"docs-{size}/{number:07}.txt").write_text(document(number), "utf-8")
+        lines = (json.dumps({"id": at, "text": document(at)}) + "\n" for at in range(size))
+        (folder / f"{size}.jsonl").write_text("".join(lines), "utf-8")
 
 
 def peak_gigabytes() -> float:
@@ -63,7 +62,7 @@ def peak_gigabytes() -> float:
 
 def one_step(step: str, folder: Path, size: int) -> dict[str, Any]:
     """The seconds leave out Python's imports, which would flatter the larger collection."""
-    docs, facts, triples = folder / f"docs-{size}", folder / "facts.csv", folder / f"triples-{size}"
+    docs, facts, triples = folder / f"{size}.jsonl", folder / "facts.csv", folder / f"out-{size}"
     work: partial[Any]
     if step == "label":
         work = partial(ceta.label_shards, docs, facts, folder / f"rows-{size}", progress=False)
