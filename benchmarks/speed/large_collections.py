@@ -72,7 +72,7 @@ def one_step(step: str, folder: Path, size: int) -> dict[str, Any]:
     else:
         work = partial(ceta.merge_shards, triples, folder / f"{size}.parquet", memory_mb=MERGE_MB)
     began = time.perf_counter()
-    result = work()
+    result: Any = work()
     seconds, rows = time.perf_counter() - began, result if step == "merge" else result["rows"]
     return {"documents": size, "rows": rows, "seconds": seconds, "memory": peak_gigabytes()}
 

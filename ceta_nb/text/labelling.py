@@ -157,7 +157,8 @@ class Labeller:
         self.whole = checked("context", context, Literal["sentence", "document"]) == "document"
         if not self.whole and tagger is not None:
             raise CetaError('A tagger is used only with context="document" (--context document).')
-        ratio = (math.inf if self.whole else 5.0) if negative_ratio is None else negative_ratio
+        usual = math.inf if self.whole else 5.0
+        ratio: Any = usual if negative_ratio is None else negative_ratio
         if not (isinstance(ratio, Real) and ratio >= 0):
             raise CetaError(f"The negative ratio must be 0 or more, not {ratio!r}.")
         self.ratio, self.seed = float(ratio), checked("The seed", seed, Seed)
