@@ -159,7 +159,7 @@ class Labeller:
             raise CetaError('A tagger is used only with context="document" (--context document).')
         usual = math.inf if self.whole else 5.0
         ratio: Any = usual if negative_ratio is None else negative_ratio
-        if not (isinstance(ratio, Real) and ratio >= 0):
+        if not (isinstance(ratio, Real) and float(ratio) >= 0):
             raise CetaError(f"The negative ratio must be 0 or more, not {ratio!r}.")
         self.ratio, self.seed = float(ratio), checked("The seed", seed, Seed)
         self.knowledge = load_knowledge(kb, columns, relation, language)
