@@ -4,6 +4,7 @@ import json
 import re
 import sys
 import tomllib
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from importlib.metadata import EntryPoint
 from pathlib import Path
@@ -11,12 +12,14 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import spacy
+import torch
 from spacy.tokens import DocBin
 from support import command
 from test_extraction import save_tagger
 
 from ceta_nb import CetaError, CetaWarning
 from ceta_nb.data.relations import Description, Relations
+from ceta_nb.system.hardware import arithmetic
 from ceta_nb.text.values import VALUES, find_values
 from ceta_nb.workflows.extraction import extract_tables
 
@@ -32,7 +35,7 @@ class Spy:
     types: tuple = ("PERSON", "PLACE")
     relations: Relations | None = None
     settings: dict = field(default_factory=dict)
-    negative, multi_label = "NA", False
+    negative, multi_label, arithmetic = "NA", False, nullcontext
 
     def predict(self, corpus):
         rows = corpus.to_frame().fillna({"head_type": ""})
@@ -235,3 +238,20 @@ def test_the_command_takes_a_tagger_patterns_and_values(tmp_path, capsys, model_
     assert (status, heads) == (0, {*NAMES, "pilot", "XR-9", "4 March 1950"})
     for pattern, message in {"XR": "TYPE=expression", "ORG=a": "one --pattern for each"}.items():
         assert message in command(capsys, *line, "--pattern", pattern)[1]
+
+
+def test_our_tagger_has_the_precision_of_the_model_and_a_function_does_not(tagger):
+    model, kinds = Spy(), []
+    model.arithmetic = arithmetic("bf16", torch.device("cpu"))
+
+    def note(module, given, result):
+        if isinstance(module, torch.nn.Linear):
+            kinds.append(result.dtype)
+
+    def own(text):
+        torch.nn.Linear(1, 1)(torch.ones(1))
+        return []
+
+    with torch.nn.modules.module.register_module_forward_hook(note):
+        assert set(seen(model, entities=own, tagger=tagger, types={"MISC": None})) == set(NAMES)
+    assert kinds[0] == torch.float32 and set(kinds[1:]) == {torch.bfloat16}

@@ -3,6 +3,7 @@
 import itertools
 import os
 import warnings
+from contextlib import nullcontext
 from types import MappingProxyType
 
 import numpy as np
@@ -27,7 +28,7 @@ class Rule:
     """A model that relates a person to a place, surely if the sentence says "born"."""
 
     negative, types, relations = "NA", ("PERSON", "LOCATION"), None
-    multi_label, settings = False, MappingProxyType({})
+    multi_label, settings, arithmetic = False, MappingProxyType({}), nullcontext
 
     def predict_proba(self, corpus):
         rows = corpus.to_frame()

@@ -21,13 +21,14 @@ import torch
 import typer
 
 from benchmarks import pages, throughput
-from benchmarks.speed import cases, distilled, fast_paths, memory, teacher
+from benchmarks.speed import cases, distilled, fast_paths, large_collections, memory, teacher
 from benchmarks.speed.tables import FILE, SPEED_TABLES, stored
 from ceta_nb.system.hardware import describe_hardware
 
 SELF_CONTAINED = {
     "fast": fast_paths.measure,
     "memory": memory.measure,
+    "collections": large_collections.measure,
     "teacher": teacher.measure,
     "teacher-f1": teacher.scores,
     "distilled": distilled.measure,

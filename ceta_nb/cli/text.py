@@ -312,7 +312,7 @@ def extract(
     values: Values = None,
     plot: Plot = None,
     precision: Annotated[
-        str, Option(help="The model's arithmetic, as in ceta.load, such as fp32 or bf16.")
+        str, Option(help="The model's arithmetic, as in ceta.load, such as fp32, bf16 or int8.")
     ] = "fp32",
     shard_size: ShardSize = None,
     skip_bad: SkipDocuments = False,

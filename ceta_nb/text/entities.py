@@ -8,7 +8,8 @@ __all__ = ['Wants', 'choose_finders']
 # %% ../../nbs/api/text/entities.ipynb #86f531a8
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -137,7 +138,7 @@ def _value_finder(types: Mapping[str, str]) -> Finder:
 
 def choose_finders(
     wants: Wants, entities: Any, tagger: Any = None, patterns: Mapping[str, Any] | None = None,
-    values: bool | None = None, device: str = "auto",
+    values: bool | None = None, device: str = "auto", arithmetic: Callable[[], Any] = nullcontext,
 ) -> Find:  # fmt: skip
     """What finds the mentions for a model. A list of names comes as a `Gazetteer`."""
     if not isinstance(patterns, Mapping | None):
@@ -147,9 +148,10 @@ def choose_finders(
     is_list, is_open = isinstance(entities, Gazetteer), entities is None or tagger is not None
     finders = [pattern_finder(kind, pattern) for kind, pattern in (patterns or {}).items()]
     if entities is not None:
-        finders.insert(0, list_finder(entities) if is_list else tagger_finder(entities, device))
+        first = list_finder(entities) if is_list else tagger_finder(entities, device, arithmetic)
+        finders.insert(0, first)
     if is_open:
-        finders.append(tagger_finder(tagger, device))
+        finders.append(tagger_finder(tagger, device, arithmetic))
     if (is_open if values is None else values) and (types := wants.values(asked=bool(values))):
         finders.append(_value_finder(types))
     finders = [*map(wants.of, finders)]

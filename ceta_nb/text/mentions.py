@@ -10,6 +10,7 @@ __all__ = ['Mentions', 'Find', 'DEFAULT_TAGGER', 'SPACY_MINOR', 'Finder', 'as_sp
 import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from operator import index
 from os.path import expanduser
 from pathlib import Path
@@ -133,8 +134,13 @@ def _load_spacy(name: str) -> Any:
         return spacy.load(expanduser(name))  # noqa: PTH111, since a package's name is no path
 
 
-def tagger_finder(tagger: Any, device: str = "auto") -> Finder:
-    """Finds what a spaCy pipeline, a function or a Hugging Face model tags; by default, ours."""
+def tagger_finder(
+    tagger: Any, device: str = "auto", arithmetic: Callable[[], Any] = nullcontext
+) -> Finder:
+    """Finds what a spaCy pipeline, a function or a Hugging Face model tags; by default, ours.
+
+    `arithmetic` makes the context that gives a Hugging Face model its precision.
+    """
     if isinstance(tagger, str) and tagger.startswith("spacy:"):
         tagger = _load_spacy(tagger.removeprefix("spacy:"))
     if hasattr(tagger, "pipe_names"):
@@ -150,7 +156,8 @@ def tagger_finder(tagger: Any, device: str = "auto") -> Finder:
 
     def find(batch: Sequence[Sentence]) -> list[Mentions]:
         texts = [sentence.text for sentence in batch]
-        return [*map(as_spelt, tag(texts), texts)]
+        with arithmetic():
+            return [*map(as_spelt, tag(texts), texts)]
 
     return Finder(find, tag.types, frozenset(["MISC"] if tagger is None else []))
 

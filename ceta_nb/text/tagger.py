@@ -18,7 +18,7 @@ from ..data.corpus import Span
 from ..data.formats.spans import cuts_a_word, is_boundary
 from ..errors import CetaError
 from ..system.hardware import choose_device
-from ..system.hub import load_model, loading, token_limit
+from ..system.hub import load_model, loading, own_precision, token_limit
 
 # %% ../../nbs/api/text/tagger.ipynb #1991373e
 def plain_tag(tag: str) -> str:
@@ -74,7 +74,7 @@ class Tagger:
         """The mentions in each sentence."""
         texts, found = sorted(dict.fromkeys(sentences), key=len), {}
         self.pipeline.call_count = 0  # or else it takes our batches for a slow loop, and warns
-        with _without_traces():
+        with _without_traces(), own_precision(self.pipeline.model):
             tagged = self.pipeline(texts) if texts else []
         for text, names in zip(texts, tagged, strict=True):
             spans = (Span(name["start"], name["end"], name["entity_group"]) for name in names)

@@ -211,7 +211,9 @@ class Extraction:
             raise CetaError(
                 "Aliases and ignoring case apply only where entities is a list of names."
             )
-        self.find = choose_finders(wants, names or entities, tagger, patterns, values, device)
+        self.find = choose_finders(
+            wants, names or entities, tagger, patterns, values, device, model.arithmetic
+        )
         self.model, self.names, self.retype, self.threshold = model, names, wants.matcher, threshold
 
     def batches(self, documents: Iterable[Document]) -> Iterator[list[_Triple]]:
