@@ -141,7 +141,7 @@ def evaluate(
     skip_bad: SkipBad = False,
     device: Device = "auto",
     precision: Annotated[
-        str, Option(help="bf16, int8 or auto is faster, and less exact.")
+        str, Option(help="bf16, int8 or auto: faster, less exact.")
     ] = "fp32",
 ) -> None:
     """Score a model on labelled rows, overall and by relation."""
@@ -176,7 +176,7 @@ def predict(
     skip_bad: SkipBad = False,
     device: Device = "auto",
     precision: Annotated[
-        str, Option(help="bf16, int8 or auto is faster, and less exact.")
+        str, Option(help="bf16, int8 or auto: faster, less exact.")
     ] = "fp32",
 ) -> None:
     """Predict a relation for each row, in the order of the input."""
