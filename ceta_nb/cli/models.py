@@ -140,9 +140,7 @@ def evaluate(
     strict: Strict = False,
     skip_bad: SkipBad = False,
     device: Device = "auto",
-    precision: Annotated[
-        str, Option(help="bf16, int8 or auto: faster, less exact.")
-    ] = "fp32",
+    precision: Annotated[str, Option(help="bf16, int8 or auto: faster, less exact.")] = "fp32",
 ) -> None:
     """Score a model on labelled rows, overall and by relation."""
     corpus = open_split(data, split, reading(format, columns, negative, strict, skip_bad))
@@ -175,9 +173,7 @@ def predict(
     strict: Strict = False,
     skip_bad: SkipBad = False,
     device: Device = "auto",
-    precision: Annotated[
-        str, Option(help="bf16, int8 or auto: faster, less exact.")
-    ] = "fp32",
+    precision: Annotated[str, Option(help="bf16, int8 or auto: faster, less exact.")] = "fp32",
 ) -> None:
     """Predict a relation for each row, in the order of the input."""
     from ceta_nb.data.formats.writing import write_table

@@ -42,7 +42,7 @@ class Cuts:
 
 # %% ../../nbs/api/evaluation/thresholds.ipynb #a0aff27a
 SUREST = 0.25  # the predictions that are taken to be true, as a share of the listed facts
-LEAST_COVERAGE = 0.25
+LEAST_COVERAGE = 0.5
 CERTAIN = (-10, 4)  # beyond these log-odds the order of two answers means little
 
 

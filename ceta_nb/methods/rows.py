@@ -85,11 +85,14 @@ class TrainingRows(ScorerObjective):
         self.use(job.train.label_ids, self.eligible)
         floats = partial(torch.tensor, dtype=torch.float32, device=self.device)
         if job.training.multi_label:  # each pair trains once, with all its labels
-            self.network.head = Sigmoid(self.negative, job.training.coverage)
             sets = CandidateSets(job.train)
             self.use(job.train.label_ids, sets.rows)
             self.examples.targets, self.counts = floats(sets.table), sets.table[sets.rows].sum(0)
-            self.network.classifiers.start_at(floats(np.log(self.counts.clip(min=1))))
+            is_none, counts = np.arange(len(self.counts)) == self.negative, self.counts.clip(min=1)
+            wanted = job.training.positive_share * counts[is_none].sum()
+            weight = max(1.0, float(wanted / counts[~is_none].sum()))
+            self.network.head = Sigmoid(self.negative, job.training.coverage, weight)
+            self.network.classifiers.start_at(floats(np.log(counts * np.where(is_none, 1, weight))))
         if job.targets is not None:
             self.examples.targets = floats(job.targets)
         if job.weights is not None:

@@ -117,6 +117,7 @@ class Sigmoid(Softmax):
 
     negative: int
     coverage: float = 1  # c, which only training uses
+    weight: float = 1  # w, likewise
 
     def _odds(self, logits: Tensor) -> tuple[Tensor, Tensor]:
         """Each label's log-odds against none, and which labels are relations."""
@@ -128,7 +129,7 @@ class Sigmoid(Softmax):
         yes, no = F.logsigmoid(odds), F.logsigmoid(-odds)
         if self.coverage < 1:
             no = torch.log1p(-self.coverage * odds.sigmoid())
-        return -((targets * yes + (1 - targets) * no) * is_relation).sum(-1)
+        return -((self.weight * targets * yes + (1 - targets) * no) * is_relation).sum(-1)
 
     def log_probabilities(self, logits: Tensor) -> Tensor:
         odds, is_relation = self._odds(logits)

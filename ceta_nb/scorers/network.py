@@ -124,7 +124,9 @@ class Network(nn.Module, Scorer):
         return self.read_rows(examples, self.encoder).mean(0).numpy()
 
     def write(self, folder: Path) -> dict[str, Any]:
-        several = {"sigmoid": asdict(self.head)} if isinstance(self.head, Sigmoid) else {}
+        head, several = self.head, {}
+        if isinstance(head, Sigmoid):
+            several["sigmoid"] = {"negative": head.negative, "coverage": head.coverage}
         return (
             _write_parts(self, self.encoder, folder)
             | several

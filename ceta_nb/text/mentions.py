@@ -16,6 +16,8 @@ from os.path import expanduser
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .fragments import mended
+
 from ..data.corpus import Corpus, Span
 from ..data.formats.spans import cuts_a_word
 from ..data.types import match_type, with_types
@@ -157,7 +159,10 @@ def tagger_finder(
     def find(batch: Sequence[Sentence]) -> list[Mentions]:
         texts = [sentence.text for sentence in batch]
         with arithmetic():
-            return [*map(as_spelt, tag(texts), texts)]
+            found = tag(texts)
+        if tagger in (None, DEFAULT_TAGGER):
+            found = [*map(mended, texts, found)]
+        return [*map(as_spelt, found, texts)]
 
     return Finder(find, tag.types, frozenset(["MISC"] if tagger is None else []))
 

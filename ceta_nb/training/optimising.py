@@ -57,6 +57,7 @@ class TrainingSettings(Settings):
     average: Size = optional(0)  # updates that the kept weights are a moving average of; 0 is none
     multi_label: bool = optional(False)  # whether a pair may have several relations
     coverage: Coverage = optional(0.7)  # under multi_label, the share of true facts that is listed
+    positive_share: Share = optional(0)  # and the least that facts weigh, beside unrelated pairs
     context: Literal["sentence", "document"] = optional("sentence")  # what `extract` will pair in
 
     def stretched(self, factor: float) -> Self:
