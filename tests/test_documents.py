@@ -75,6 +75,13 @@ def test_a_saved_document_model_still_extracts_the_same(tmp_path, name):
     pd.testing.assert_frame_equal(found, expected, atol=1e-4, check_dtype=False)
 
 
+def test_facts_are_weighed_up_only_where_they_are_scarce(corpus):
+    related = corpus.label_ids != corpus.negative_id
+    scarce = corpus[~related | (corpus.sentence_ids % 30 == 0)]
+    ample, few = (quick_fit(rows, encoder="ngrams").scorer.head for rows in (corpus, scarce))
+    assert ample.weight == 1 and 2 < few.weight < 8
+
+
 def test_a_long_document_gives_each_fact_once_from_bounded_overlapping_passages(model):
     text = "Anna Bell is a painter. She was born and raised in Oslo. " * 200
     found = list(passages.passages_of(read_sentences(text), list_finder(Gazetteer(NAMES)).find))

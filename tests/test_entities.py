@@ -18,8 +18,10 @@ from support import command
 from test_extraction import save_tagger
 
 from ceta_nb import CetaError, CetaWarning
+from ceta_nb.data.corpus import Span
 from ceta_nb.data.relations import Description, Relations
 from ceta_nb.system.hardware import arithmetic
+from ceta_nb.text.fragments import mended
 from ceta_nb.text.values import VALUES, find_values
 from ceta_nb.workflows.extraction import extract_tables
 
@@ -255,3 +257,30 @@ def test_our_tagger_has_the_precision_of_the_model_and_a_function_does_not(tagge
     with torch.nn.modules.module.register_module_forward_hook(note):
         assert set(seen(model, entities=own, tagger=tagger, types={"MISC": None})) == set(NAMES)
     assert kinds[0] == torch.float32 and set(kinds[1:]) == {torch.bfloat16}
+
+
+@pytest.mark.parametrize(
+    ("marked", "names"),
+    [
+        ("[Orla ORG] [Bank LOC] met [Norse MISC] [Ada PER]", ["Orla Bank", "Norse", "Ada"]),
+        ("[Tolmouth LOC] [Ada PER], [Ilse PER]", ["Tolmouth", "Ada", "Ilse"]),
+        ("the [Bay of MISC] [Tolmouth LOC] and [of Velmora ORG]", ["Bay of Tolmouth", "Velmora"]),
+        ("[Ada Quill PER]-[Varn PER] of [Orla ORG]-[Lyon LOC]", ["Ada Quill-Varn", "Orla", "Lyon"]),
+        ("[V LOC][.K LOC]. and [' LOC] and [P PER] and [京 LOC]", ["V.K.", "京"]),
+        ("[eNorvane ORG] and [the ORG]x, [of  ORG]", ["eNorvane", "the"]),
+    ],
+)
+def test_fragments_are_mended(marked, names):
+    text, spans, at = "", [], 0
+    for found in re.finditer(r"\[(.+?) ([A-Z]{3,})\]", marked):
+        text += marked[at : found.start()]
+        spans.append(Span(len(text), len(text) + len(found[1]), found[2]))
+        text, at = text + found[1], found.end()
+    text += marked[at:]
+    assert [text[start:end] for start, end, _ in mended(text, spans)] == names
+
+
+def test_only_the_default_tagger_is_mended(tagger):
+    text, same = "Ada Quill saw Velmora Velmora.", f"{tagger}/."
+    assert "Velmora Velmora" in seen(Spy(), text)
+    assert "Velmora" in seen(Spy(), text, entities=same)

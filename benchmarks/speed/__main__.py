@@ -23,6 +23,7 @@ import typer
 from benchmarks import pages, throughput
 from benchmarks.speed import cases, distilled, fast_paths, large_collections, memory, teacher
 from benchmarks.speed.tables import FILE, SPEED_TABLES, stored
+from benchmarks.speed.work_tables import WORK_TABLES
 from ceta_nb.system.hardware import describe_hardware
 
 SELF_CONTAINED = {
@@ -108,7 +109,7 @@ def main(
             results = stored() | {name: result | {"hardware": describe_hardware("cpu")}}
             record = {"format": "ceta_nb.speed", "version": 1, "results": results}
             FILE.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
-    tables = {name: table() for name, table in SPEED_TABLES.items()}
+    tables = {name: table() for name, table in (SPEED_TABLES | WORK_TABLES).items()}
     for path in pages.sources():
         pages.fill(path, tables)
 
