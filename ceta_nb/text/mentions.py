@@ -16,14 +16,13 @@ from os.path import expanduser
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .fragments import mended
-
 from ..data.corpus import Corpus, Span
 from ..data.formats.spans import cuts_a_word
 from ..data.types import match_type, with_types
 from ..errors import CetaError, CetaWarning, explained, unknown
 from .documents import TABLE_FILE, Sentence
 from .facts import load_entities
+from .fragments import mended
 from .names import Gazetteer
 from .rdf import RDF_FILE
 
