@@ -1,5 +1,8 @@
 """The stored timings of the teacher, of extraction and of large collections, as tables."""
 
+from collections.abc import Callable
+from functools import partial
+
 from benchmarks.documents.studies import run
 from benchmarks.speed.tables import stored, table
 from ceta_nb.workflows.comparisons.reports import percent
@@ -34,13 +37,14 @@ WAYS = {  # each way's title, and the name of its F1
 
 
 def teacher() -> str:
-    results, scores = stored("teacher/"), stored("teacher-f1/")
+    results = stored("teacher/")
+    f1 = {name: percent(each["f1"]) for name, each in stored("teacher-f1/").items()}
     rows = [
         {
             "Way": WAYS[name][0] + (f" (batches of {each['batch']})" if each["batch"] else ""),
             "Questions a second": f"{each['questions'] / each['seconds']:.0f}",
             "Over the pipeline": f"{results['pipeline']['seconds'] / each['seconds']:.1f}×",
-            "Dev F1": percent(scores[WAYS[name][1]]["f1"]),
+            "Dev F1": f1.get(WAYS[name][1], "unmeasured"),
         }
         for name, each in results.items()
     ]
@@ -111,7 +115,14 @@ def million() -> str:
     return table(rows, f"Estimates, from rates measured on {plain['hardware']}. {price}")
 
 
-WORK_TABLES = {
-    f"speed-{make.__name__}": make
-    for make in (long, teacher, distilled, memory, collections, million)
+def if_measured(make: Callable[[], str]) -> str:
+    if stored(f"{make.__name__}/"):
+        return make()
+    command = f"python -m benchmarks.speed {make.__name__}"
+    return table([{"Part": make.__name__, "Result": "unmeasured"}], f"Run {command}.")
+
+
+WORK_TABLES: dict[str, Callable[[], str]] = {"speed-million": million} | {
+    f"speed-{make.__name__}": partial(if_measured, make)
+    for make in (long, teacher, distilled, memory, collections)
 }
