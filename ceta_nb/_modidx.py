@@ -2126,6 +2126,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                     'ceta_nb/networks/fast/int8.py'),
                                             'ceta_nb.networks.fast.int8._session': ( 'api/networks/fast/int8.html#_session',
                                                                                      'ceta_nb/networks/fast/int8.py'),
+                                            'ceta_nb.networks.fast.int8.each_batch': ( 'api/networks/fast/int8.html#each_batch',
+                                                                                       'ceta_nb/networks/fast/int8.py'),
                                             'ceta_nb.networks.fast.int8.prediction_arithmetic': ( 'api/networks/fast/int8.html#prediction_arithmetic',
                                                                                                   'ceta_nb/networks/fast/int8.py')},
             'ceta_nb.networks.fast.pooling': { 'ceta_nb.networks.fast.pooling._RunMaxima': ( 'api/networks/fast/pooling.html#_runmaxima',

@@ -1,5 +1,7 @@
 """Prediction in 8-bit integers."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import torch
@@ -8,7 +10,7 @@ from torch import nn
 import ceta_nb as ceta
 from ceta_nb.methods.teaching.readers import SMALL
 from ceta_nb.networks.fast import int8
-from ceta_nb.networks.fast.int8 import Int8, prediction_arithmetic
+from ceta_nb.networks.fast.int8 import Int8, each_batch, prediction_arithmetic
 from ceta_nb.system.hardware import seeded
 
 CPU = torch.device("cpu")
@@ -42,6 +44,23 @@ def test_training_and_later_calls_are_untouched():
         assert torch.equal(layer(values), exact) and layer(values).requires_grad
     with torch.no_grad():
         assert torch.equal(layer(values), exact)
+
+
+def test_batches_side_by_side_give_the_same_and_leave_the_threads_as_they_were():
+    with seeded(0):
+        layer, batches = nn.Linear(400, 300), torch.randn(15, 400).split(2)
+    before, seen = torch.get_num_threads(), set()
+    torch.set_num_threads(3)
+    try:
+        with torch.no_grad(), Int8()():
+            expected = torch.cat([layer(batch) for batch in batches])
+            layer.register_forward_hook(lambda *_: seen.add(torch.get_num_threads()))
+            found = torch.cat(each_batch(layer, batches))
+        with ThreadPoolExecutor(1) as later:
+            assert torch.get_num_threads() == later.submit(torch.get_num_threads).result() == 3
+    finally:
+        torch.set_num_threads(before)
+    assert torch.allclose(found, expected, atol=1e-6) and seen == {1}
 
 
 def test_it_is_refused_with_the_cause(monkeypatch):

@@ -22,6 +22,7 @@ import torch
 from ..errors import CetaWarning
 from ..evaluation.metrics import Floats
 from ..networks.entailment import Question, Reader, by_length
+from ..networks.fast.int8 import each_batch
 from ..system.processes import by_first, gathered, process_count, process_index
 from ..system.progress import progress_bar
 
@@ -85,7 +86,7 @@ def _answers(reader: Reader, questions: Sequence[Question]) -> Floats:
     tokens = 1024 if reader.model.device.type == "cpu" else 32768
     batches = by_length(np.array([len(ids) for ids, _ in encoded]), tokens) if questions else []
     if batches:
-        found = [reader([encoded[index] for index in batch]) for batch in batches]
+        found = each_batch(reader, [[encoded[index] for index in batch] for batch in batches])
         odds[np.concatenate(batches)] = torch.cat(found).cpu().numpy()
     return odds
 

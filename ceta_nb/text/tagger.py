@@ -64,9 +64,11 @@ class Tagger:
         config.id2label = {i: plain_tag(tag) for i, tag in config.id2label.items()}
         self.types = frozenset(tag[2:] for tag in config.id2label.values() if tag != "O")
         tokenizer.model_max_length = min(tokenizer.model_max_length, token_limit(config))
+        place = choose_device(device)
+        size = 8 if place.type == "cpu" else 32  # a CPU pays for every token of padding
         with loading(f"the entity tagger {name!r}"):
             self.pipeline = _ByWord(
-                model=network, tokenizer=tokenizer, device=choose_device(device), batch_size=32,
+                model=network, tokenizer=tokenizer, device=place, batch_size=size,
                 aggregation_strategy="first", stride=tokenizer.model_max_length // 4,
             )  # fmt: skip
 
