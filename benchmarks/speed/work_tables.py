@@ -46,7 +46,8 @@ def teacher() -> str:
             "Over the pipeline": f"{results['pipeline']['seconds'] / each['seconds']:.1f}×",
             "Dev F1": f1.get(WAYS[name][1], "unmeasured"),
         }
-        for name, each in results.items()
+        for name in WAYS
+        if (each := results.get(name))
     ]
     return table(rows, f"On {hardware('teacher/')}.")
 
@@ -60,7 +61,7 @@ def distilled() -> str:
         {
             "Entities found by": finder,
             "Distilled, sentences a second": f"{rate['distilled']:,.0f}",
-            "Over a zero-shot model": f"{rate['distilled'] / rate['zero-shot']:.1f}×",
+            "Over a zero-shot model": f"{rate['distilled'] / rate['zero-shot']:,.0f}×",
             "Over a taught model": f"{rate['distilled'] / rate['taught']:.1f}×",
         }
         for finder, rate in rates.items()
@@ -107,7 +108,7 @@ def million() -> str:
             "Core hours": f"{(hours := 1e6 * each / 3600):,.0f}",
             f"Hours on {MACHINE} cores": f"{hours / MACHINE:.1f}",
             f"Minutes on {CLUSTER} cores": f"{60 * hours / CLUSTER:.0f}",
-            "Cost": f"{hours * PRICE:.0f} dollars",
+            "Cost in dollars": f"{hours * PRICE:.2f}",
         }
         for name, each in seconds.items()
     ]
