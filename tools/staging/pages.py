@@ -132,6 +132,8 @@ class Site:
                 return found[0]
             address = self.address(path)
             if mark and not address.startswith("pages/files/"):  # a copy has no #L12 to go to
+                if path.suffix == ".ipynb":  # only Jupyter keeps a heading's capitals
+                    fragment = fragment.lower()
                 address = f"{address.partition('#')[0]}#{fragment}"
             return f"{found['label']}(/{address})"
 
