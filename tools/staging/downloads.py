@@ -17,7 +17,8 @@ If this kernel lacks the package, the next cell [installs it]({SITE}index.html#i
 with its dependencies. After such an installation, restart the kernel."""
 INSTALL = """from importlib.util import find_spec
 
-if find_spec("ceta_nb") is None:
+found = find_spec("ceta_nb")
+if found is None or found.origin is None:  # a mere folder of that name has no origin
     %pip install --quiet {wheel}"""
 
 
