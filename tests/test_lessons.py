@@ -15,6 +15,7 @@ from course import CLAIMS, LESSONS, ROOT, SOLUTION, lesson, says, sitting
 from ceta_nb.exercises import check
 
 every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
+LONG = {"06", "07", "08", "11", "12", "13"}  # each takes about a minute: `pytest -m long`
 
 
 def take(path, folder, mode, *changes):
@@ -28,7 +29,13 @@ def take(path, folder, mode, *changes):
         assert before.startswith("Not tried yet") and after == "✓ Right.\n", (before, after)
 
 
-@every_lesson
+@pytest.mark.parametrize(
+    "path",
+    [
+        pytest.param(path, id=path.stem, marks=pytest.mark.long if path.stem[:2] in LONG else ())
+        for path in LESSONS
+    ],
+)
 def test_a_lesson_runs_and_what_it_says_is_so(path, tmp_path):
     take(path, tmp_path, "demo")
 
