@@ -295,7 +295,7 @@ def test_a_phone_has_the_download_the_contents_and_tables_that_scroll(page, host
     link.click()
     expect(page.locator(f"{link.evaluate('a => a.hash')} > h2")).to_be_in_viewport()
     page.goto(f"{host.home}pages/manual/formats.html")
-    table = page.locator("table", has_text="opennre")
+    table = page.locator("table", has_text="opennre").first
     assert table.evaluate("table => { table.scrollLeft = 10000; return table.scrollLeft; }") > 0
 
 
