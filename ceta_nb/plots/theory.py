@@ -70,7 +70,9 @@ def plot_bound(
     ax.set_xlabel("noise share ρ" if along == "noise" else "training rows m")
     first = values[0] if along == "noise" else min(m, 100)  # whatever d is
     if first < values[0]:
-        ax.axvspan(first, values[0], color="#E6E6E6", label="m < d: no bound")
+        ax.axvspan(first, values[0], color="#E6E6E6")
+        middle = np.sqrt(first * values[0])  # a longer legend would move the axes
+        ax.text(middle, 1.6, "m < d: no bound", rotation=90, ha="center", va="center", size="small")
     ax.set(xlim=(first, values[-1]), ylim=(0, 2.2), ylabel=f"error ({world})")
     top_legend(ax, 3, columnspacing=0.8, handlelength=1.4, borderaxespad=0.2)
     return ax
