@@ -4,8 +4,8 @@ from .data.corpus import Corpus as Corpus
 from .data.datasets.loading import Dataset as Dataset
 from .data.datasets.loading import load_dataset as load_dataset
 from .workflows.inspection import inspect as inspect
-from .text.facts import read_facts as read_facts
-from .text.labelling import label_distantly as label_distantly
+from .data.formats.knowledge.reading import read_facts as read_facts
+from .annotators.facts import label_distantly as label_distantly
 from .data.holding_out import hold_out as hold_out
 from .data.noise import inject_noise as inject_noise
 from .data.formats.annotated.exporting import export_for_review as export_for_review
@@ -24,9 +24,9 @@ from .model import load as load
 from .fitting import explain_settings as explain_settings
 from .fitting import fit as fit
 from .evaluation.metrics import Scores as Scores
-from .data.graphs.saving import save_triples as save_triples
+from .graph.saving import save_triples as save_triples
 from .evaluation.triples import score_triples as score_triples
-from .data.graphs.merging import merge_shards as merge_shards
+from .graph.merging import merge_shards as merge_shards
 from .workflows.scaling.labels import label_shards as label_shards
 from .workflows.scaling.on_ray import extract_on_ray as extract_on_ray
 from .workflows.scaling.triples import extract_shards as extract_shards

@@ -23,6 +23,7 @@ from . import __version__
 from .config.registries import OUTPUTS
 from .config.settings import Count, checked
 from .data.corpus import Corpus, Ints
+from .data.formats.documents import Texts
 from .data.formats.relations import read_relations
 from .data.labels import in_terms_of, negative_to_score, require_corpus
 from .data.markup import as_text, html_table
@@ -32,6 +33,7 @@ from .data.types import in_types
 from .errors import CetaError, CetaWarning, explained
 from .evaluation.metrics import Floats, Scores, score
 from .evaluation.thresholds import outcomes
+from .extraction import extract_tables
 from .methods.job import Selector
 from .networks.fast.int8 import prediction_arithmetic
 from .networks.heads import Sigmoid
@@ -41,9 +43,7 @@ from .scorers.lexical import top_features
 from .system.files import check_writable, last_whole, replacing
 from .system.hardware import choose_device, seeded
 from .system.processes import process_index
-from .text.documents import Texts
 from .workflows.adapting import adapt
-from .workflows.extraction import extract_tables
 
 # %% ../nbs/api/model.ipynb #56788753
 @dataclass(frozen=True, eq=False, repr=False)

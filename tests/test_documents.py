@@ -10,15 +10,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from ceta_nb.text import passages
 from support import command, quick_fit
 
 import ceta_nb as ceta
+from ceta_nb.data.formats.documents import read_sentences
+from ceta_nb.entities.finders import list_finder
+from ceta_nb.entities.names import Gazetteer
 from ceta_nb.evaluation.thresholds import Cuts
-from ceta_nb.text import passages
-from ceta_nb.text.documents import read_sentences
-from ceta_nb.text.evidence import evidence_for
-from ceta_nb.text.mentions import list_finder
-from ceta_nb.text.names import Gazetteer
+from ceta_nb.scorers.evidence import evidence_for
 
 pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
 FIRST, LAST = ["Anna", "Omar", "Ruth", "Hugo", "Ines", "Karl"], ["Bell", "Cole", "Dunn", "Ford"]

@@ -20,10 +20,10 @@ from test_extraction import save_tagger
 from ceta_nb import CetaError, CetaWarning
 from ceta_nb.data.corpus import Span
 from ceta_nb.data.relations import Description, Relations
+from ceta_nb.entities.fragments import mended
+from ceta_nb.entities.values import VALUES, find_values
+from ceta_nb.extraction import extract_tables
 from ceta_nb.system.hardware import arithmetic
-from ceta_nb.text.fragments import mended
-from ceta_nb.text.values import VALUES, find_values
-from ceta_nb.workflows.extraction import extract_tables
 
 pytestmark = pytest.mark.filterwarnings("error::ceta_nb.CetaWarning")
 TEXT = "Ada Quill, a Norse pilot, sold 40 of the XR-9 in Velmora on 4 March 1950."
@@ -69,7 +69,7 @@ def tagger(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def default_tagger(monkeypatch, tagger):
-    monkeypatch.setattr("ceta_nb.text.mentions.DEFAULT_TAGGER", tagger)
+    monkeypatch.setattr("ceta_nb.entities.finders.DEFAULT_TAGGER", tagger)
 
 
 @pytest.mark.parametrize(

@@ -16,9 +16,9 @@ from transformers import BertConfig, BertForTokenClassification, BertTokenizer, 
 
 from ceta_nb import CetaError, CetaWarning
 from ceta_nb.data.corpus import Span
-from ceta_nb.text.mentions import match_type
-from ceta_nb.text.tagger import Tagger
-from ceta_nb.workflows.extraction import extract_tables
+from ceta_nb.entities.finders import match_type
+from ceta_nb.entities.tagger import Tagger
+from ceta_nb.extraction import extract_tables
 
 ENTITIES = {"Ada Quill": "PER", "Velmora": "LOC"}
 TEXT = "It rained.\n\nAda Quill was born in\nVelmora. Ada Quill may hail from Velmora."
@@ -250,7 +250,7 @@ def test_the_default_taggers_misc_is_skipped_unless_asked_for(monkeypatch):
 
     tag.types = frozenset({"MISC", "PER", "LOC"})
     monkeypatch.setattr(
-        "ceta_nb.text.tagger.Tagger", lambda name, device: {"dslim/bert-base-NER": tag}[name]
+        "ceta_nb.entities.tagger.Tagger", lambda name, device: {"dslim/bert-base-NER": tag}[name]
     )
     with warnings.catch_warnings(action="error"):
         assert list(extract("Old Ada Velm.", None, threshold=0)["head_type"].unique()) == [

@@ -21,7 +21,7 @@ from hypothesis import strategies as st
 import ceta_nb as ceta
 from ceta_nb import CetaError, CetaWarning
 from ceta_nb.cli.app import main
-from ceta_nb.text.facts import read_entities
+from ceta_nb.data.formats.knowledge.reading import read_entities
 
 pytestmark = pytest.mark.filterwarnings("error::ceta_nb.errors.CetaWarning")
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
@@ -255,7 +255,7 @@ def test_what_cannot_be_read_is_named(file, name, content, options, message):
 
 
 def test_only_turtle_has_a_limit_of_size(file, monkeypatch):
-    monkeypatch.setattr("ceta_nb.text.rdf.MAX_TURTLE", 100)
+    monkeypatch.setattr("ceta_nb.data.formats.knowledge.rdf.MAX_TURTLE", 100)
     assert facts(file(N_TRIPLES, "kb.ttl")) == FACTS
     with pytest.raises(CetaError, match="limit of 100 characters"):
         facts(file(TURTLE, "kb.ttl"))

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from rdflib import RDF, RDFS, Graph, Namespace
 
 import ceta_nb as ceta
-from ceta_nb.data.graphs.saving import write_triples
+from ceta_nb.graph.saving import write_triples
 
 TERMS = Namespace("urn:ceta-nb:terms:1:")
 AWKWARD = [
@@ -97,7 +97,7 @@ def test_any_name_stays_text(tmp_path_factory, listed):
 
 @pytest.mark.parametrize("suffix", READERS)
 def test_tables_that_come_in_parts_make_one_graph(tmp_path, monkeypatch, suffix):
-    monkeypatch.setattr("ceta_nb.data.graphs.rdf._EDGES", 2)
+    monkeypatch.setattr("ceta_nb.graph.rdf._EDGES", 2)
     table, path = table_of(["Ada", "Ada", "Ada", "Ben", "Cyd"]), tmp_path / f"graph{suffix}"
     write_triples(iter([table[:0], table[:3], table[3:]]), path)
     assert_holds(path, table)

@@ -7,7 +7,7 @@ import pytest
 
 import ceta_nb as ceta
 from ceta_nb import CetaError, CetaWarning
-from ceta_nb.text.facts import read_entities, read_knowledge
+from ceta_nb.data.formats.knowledge.reading import read_entities, read_knowledge
 
 KB = [
     ("Ada Quill", "founded", "Norvane", "PERSON", "COMPANY"),

@@ -9,7 +9,7 @@ from collection import FACTS, assert_same, cheap_model, text
 from support import command, names_in
 
 import ceta_nb as ceta
-from ceta_nb.data.graphs.edges import SHARD_COLUMNS
+from ceta_nb.graph.edges import SHARD_COLUMNS
 
 pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
 TEXTS = {f"d{number}": text(number) for number in range(60)}

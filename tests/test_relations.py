@@ -14,7 +14,7 @@ from ceta_nb.data.formats.relations import read_relations
 from ceta_nb.networks.entailment import Reader
 from ceta_nb.scorers.answers import ask
 from ceta_nb.scorers.entailment import questions_about
-from ceta_nb.text.premises import premise
+from ceta_nb.scorers.premises import premise
 
 TWO = {"founded": "{head} founded {tail}.", "works_for": "{head} works for {tail}."}
 TABLE = "relation,description,head_type,tail_type\nfounded,{head} founded {tail}.,PER|ORG,ORG\n"

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from ceta_nb.text import labelling
 from collection import FACTS, assert_same, cheap_model, text, write_collection
 from support import command, names_in, quick_fit
 
@@ -19,7 +20,6 @@ import ceta_nb as ceta
 from ceta_nb.data.formats import streams
 from ceta_nb.system import walking
 from ceta_nb.system.files import locked
-from ceta_nb.text import labelling
 from ceta_nb.workflows.scaling import groups, labels, triples
 
 pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")

@@ -15,9 +15,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import ceta_nb as ceta
+from ceta_nb.data.formats.documents import read_sentences
 from ceta_nb.data.formats.tables import read_table
 from ceta_nb.data.formats.writing import check_table_path, write_table
-from ceta_nb.text.documents import read_sentences
 
 pytestmark = pytest.mark.filterwarnings("error::ceta_nb.errors.CetaWarning")
 

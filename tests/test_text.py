@@ -6,14 +6,14 @@ import unicodedata
 
 import pandas as pd
 import pytest
+from ceta_nb.text import documents
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from ceta_nb import CetaError, CetaWarning
-from ceta_nb.text import documents
-from ceta_nb.text.documents import read_sentences
-from ceta_nb.text.names import Gazetteer
-from ceta_nb.text.sentences import split_sentences
+from ceta_nb.data.formats.documents import read_sentences
+from ceta_nb.data.sentences import split_sentences
+from ceta_nb.entities.names import Gazetteer
 
 seeded = settings(derandomize=True, deadline=None, database=None)
 WORDS = [

@@ -17,12 +17,12 @@ import ceta_nb as ceta
 from benchmarks.studies import RESULTS
 from benchmarks.teaching.studies import SMALL, quick
 from ceta_nb.data.datasets.docred import RELATIONS, Documents, re_docred
+from ceta_nb.entities.finders import DEFAULT_TAGGER
 from ceta_nb.methods.job import Fitted
 from ceta_nb.methods.plain import Plain
 from ceta_nb.scorers.adapted import Adapted
 from ceta_nb.system.files import bundled
 from ceta_nb.system.hardware import describe_hardware
-from ceta_nb.text.mentions import DEFAULT_TAGGER
 
 KEPT = RESULTS.parents[1] / "build" / "documents"  # labelled corpora and trained models
 RARE = pd.read_csv(Path(__file__).with_name("rare.csv"))  # the dozen others nearest to 100 facts

@@ -16,7 +16,7 @@ import numpy as np
 import ceta_nb as ceta
 from benchmarks.speed.teacher import dev, seconds
 from ceta_nb.methods.teaching.readers import SMALL
-from ceta_nb.text.premises import as_prose
+from ceta_nb.scorers.premises import as_prose
 
 SENTENCES = 96
 SMALLER_TAGGER = "dslim/distilbert-NER"

@@ -15,8 +15,8 @@ from ceta_nb.methods.teaching.readers import SMALL
 from ceta_nb.networks.entailment import Question
 from ceta_nb.scorers.answers import ask
 from ceta_nb.scorers.entailment import Entailment
+from ceta_nb.scorers.premises import as_prose
 from ceta_nb.system.hardware import cpu_has_bf16
-from ceta_nb.text.premises import as_prose
 
 QUESTIONS, BATCHES, TURNS = 384, (1, 4, 16, 64), 3
 

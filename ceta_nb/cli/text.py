@@ -192,7 +192,7 @@ def _patterns(pairs: list[str] | None) -> dict[str, str]:
 
 def _entities(entities: str | None, columns: list[str] | None, language: str) -> object:
     """The value of --entities, already read if other flags say how to read it."""
-    from ceta_nb.text.facts import load_entities
+    from ceta_nb.data.formats.knowledge.reading import load_entities
 
     if not columns and language == "en":
         return entities
@@ -230,7 +230,7 @@ Types = Annotated[
 
 # %% ../../nbs/api/cli/text.ipynb #690a6400
 def _write(tables: "Iterator[pd.DataFrame]", output: Path | None, unit: str, quiet: bool) -> None:
-    from ceta_nb.data.graphs.saving import write_triples
+    from ceta_nb.graph.saving import write_triples
 
     if output is None:
         for table in tables:
@@ -269,7 +269,7 @@ def _check_single(
     output: Path | None, plot: Path | None, device: str, *inputs: str | Path | None
 ) -> None:
     """Refuse, before any work, what cannot be written as one file by one process."""
-    from ceta_nb.data.graphs.saving import check_triples_path
+    from ceta_nb.graph.saving import check_triples_path
 
     with joined_team(device) as team:
         team.each(lambda: None)  # so that none leaves while another is still joining
@@ -318,7 +318,7 @@ def extract(
     skip_bad: SkipDocuments = False,
 ) -> None:
     """Extract triples from raw text, writing them as it goes."""
-    from ceta_nb.workflows.extraction import extract_tables
+    from ceta_nb.extraction import extract_tables
 
     if not (sharding := _sharding(output, shard_size, skip_bad)):
         _check_single(output, plot, device, *documents, entities, aliases)

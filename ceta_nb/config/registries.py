@@ -86,7 +86,7 @@ OUTPUTS = Registry("outputs", "", {
     "corpus page": "workflows.inspection:corpus_html",
     "distilled model": "workflows.distilling:distil",
     "comparison plot": "plots.comparison:plot_comparison",
-    "distant labels": "text.labelling:label_distantly",
+    "distant labels": "annotators.facts:label_distantly",
 })  # fmt: skip
 
 # %% ../../nbs/api/config/registries.ipynb #7e145959

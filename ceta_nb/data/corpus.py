@@ -13,7 +13,7 @@ import re
 import warnings
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -24,6 +24,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..config.registries import OUTPUTS
+from ..doc import Context, Entity
 from ..errors import CetaError, CetaWarning
 
 # %% ../../nbs/api/data/corpus.ipynb #166eeb88
@@ -64,8 +65,16 @@ class Corpus:
     origins: Ints  # (N, 2): index in `sources`, and that number
     extra: pd.DataFrame  # further columns, one row for each row
     synthetic: bool = False
-    links: NDArray[Any] | None = None  # (M,): the name of each mention's entity, or None
+    links: NDArray[Any] | None = None  # (M,): the id of each mention's entity, or None
     left_out: tuple[tuple[str, str], ...] = ()  # what reading passed over: each place and cause
+    entities: Mapping[str, Entity] = field(
+        default_factory=dict
+    )  # by id; one that is absent is named by its id
+    context: Context = "sentence"  # whether a row joins two mentions, or two entities of a passage
+    documents: tuple[str, ...] = ()  # the sources of the Docs that it was built from
+    placed: Ints | None = (
+        None  # (N, 2): index in `documents`, and the offset of the row's text there
+    )
 
     def __len__(self) -> int:
         return len(self.pairs)
@@ -97,6 +106,7 @@ class Corpus:
             pairs=(kept.cumsum() - 1)[self.pairs[rows]],
             label_ids=self.label_ids[rows],
             origins=self.origins[rows],
+            placed=None if self.placed is None else self.placed[rows],
             extra=self.extra.iloc[rows].reset_index(drop=True),
         )
 
@@ -145,7 +155,10 @@ class Corpus:
     def entity_names(self) -> NDArray[Any]:
         """Each mention's entity, so that `entity_names()[pairs]` names each row's pair."""
         names = self._spellings()
-        return names if self.links is None else np.where(pd.isna(self.links), names, self.links)
+        for index, link in enumerate(() if self.links is None else self.links):
+            if link is not None:
+                names[index] = self.entities[link].name if link in self.entities else link
+        return names
 
     def label_names(self) -> NDArray[Any]:
         """Each row's label, and `None` where it has none."""
@@ -307,15 +320,26 @@ class _Rows(_Mentions):
         self._sources: dict[str, int] = {}
         self._rows = array("q")  # head, tail, label, source, line
         self._extra: dict[str, dict[int, Any]] = {}
+        self._documents: dict[str, int] = {}
+        self._placed = array("q")  # document, offset
+        self.entities: dict[str, Entity] = {}  # by id, for the links
+        self.context: Context = "sentence"
 
     def __len__(self) -> int:
         return len(self._rows) // 5
 
     def row(
         self, head: int, tail: int, label: str | None, line: int,
-        extra: Mapping[str, Any] | None = None,
+        extra: Mapping[str, Any] | None = None, place: tuple[str, int] | None = None,
     ) -> None:  # fmt: skip
-        """Record a row between two mentions of one sentence, given by their numbers."""
+        """Record a row between two mentions of one text, given by their numbers.
+
+        `place` is the document that the text comes from, and its offset there.
+        """
+        document = (
+            -1 if place is None else self._documents.setdefault(place[0], len(self._documents))
+        )
+        self._placed.extend((document, place[1] if place else 0))
         if extra:
             for column, value in extra.items():
                 self._extra.setdefault(mended(column), {})[len(self)] = mended(value)
@@ -333,7 +357,7 @@ class _Rows(_Mentions):
     def restore(self, state: tuple[int, ...]) -> None:
         """Forget whatever has been recorded since `state` was taken."""
         mentions, rows, *sizes = state
-        del self._mentions[mentions:], self._rows[rows:]
+        del self._mentions[mentions:], self._rows[rows:], self._placed[rows // 5 * 2 :]
         for store, size in zip(self._stores(), sizes, strict=True):
             while len(store) > size:
                 store.popitem()
@@ -372,4 +396,10 @@ class CorpusBuilder(_Rows):
             origins=rows[:, 3:].copy(),
             extra=pd.DataFrame(self._extra, index=pd.RangeIndex(len(rows))),
             links=links,
+            entities=self.entities,
+            context=self.context,
+            documents=tuple(self._documents),
+            placed=np.array(self._placed, dtype=np.int64).reshape(-1, 2)
+            if self._documents
+            else None,
         )

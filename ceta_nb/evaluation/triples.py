@@ -20,15 +20,15 @@ import numpy as np
 import pandas as pd
 
 from ..data.corpus import NEGATIVE_NAMES
+from ..data.formats.knowledge.rdf import is_rdf
+from ..data.formats.knowledge.reading import read_facts
+from ..data.formats.knowledge.tables import FACT, as_table
+from ..data.formats.knowledge.terms import entity_name, unwrapped, usual_forms
 from ..data.formats.shards import has_shards
 from ..data.formats.tables import cell_text, read_table
+from ..data.spelling import plain_name
 from ..errors import CetaError, CetaWarning
 from .metrics import Scores, score
-from ..text.fact_tables import FACT, as_table
-from ..text.facts import read_facts
-from ..text.names import plain_name
-from ..text.rdf import is_rdf
-from ..text.terms import entity_name, unwrapped, usual_forms
 
 # %% ../../nbs/api/evaluation/triples.ipynb #44e91d7e
 _TRIPLE = {role: FACT[role] for role in ("head", "relation", "tail")}

@@ -16,7 +16,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from ..data.graphs.edges import FACT, Nodes, edges_of, require_triples
+from ..graph.edges import FACT, Nodes, edges_of, require_triples
 from .style import GREY, series_style, set_title, side_legend, styled_axes
 
 # %% ../../nbs/api/plots/graph.ipynb #289ff643

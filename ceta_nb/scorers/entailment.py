@@ -24,8 +24,8 @@ from ..networks.entailment import Question, Reader, load_reader, save_reader
 from ..networks.heads import SOFTMAX, Head, Sigmoid
 from .answers import ask
 from .base import Load, Scorer
-from ..text.evidence import evidence_for
-from ..text.premises import as_prose, premise
+from .evidence import evidence_for
+from .premises import as_prose, premise
 
 # %% ../../nbs/api/scorers/entailment.ipynb #3d9e7c75
 NEVER = -30.0  # the evidence for a relation that was not asked about

@@ -14,13 +14,13 @@ from typing import Any
 import ipywidgets as ui
 import pandas as pd
 
+from ..data.formats.knowledge.reading import load_entities
 from ..data.markup import SENTENCE, as_text, html_table, marked
+from ..entities.finders import listed_names
+from ..entities.names import Gazetteer
 from ..errors import CetaError, CetaWarning
 from ..model import Model
 from ..plots.style import require_model
-from ..text.facts import load_entities
-from ..text.mentions import listed_names
-from ..text.names import Gazetteer
 from .parts import Panel, button, problem, reporting
 
 # %% ../../nbs/api/widgets/extracting.ipynb #5f45a860

@@ -19,11 +19,11 @@ from ..data.labels import reviewed_rows
 from ..data.sampling import varied_rows
 from ..data.types import in_types
 from ..errors import CetaError
+from ..extraction import candidate_pairs
 from ..fitting import explain_settings, fit
 from ..model import Model
 from ..scorers.answers import keeping, usual_folder
 from ..system.hardware import arithmetic, choose_device
-from .extraction import candidate_pairs
 
 # %% ../../nbs/api/workflows/distilling.ipynb #8f521e62
 def _rows_of(

@@ -16,8 +16,8 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 if TYPE_CHECKING:
-    from ceta_nb.text.documents import Sentence
-    from ceta_nb.text.mentions import Mentions
+    from ceta_nb.data.formats.documents import Sentence
+    from ceta_nb.entities.finders import Mentions
 
 # %% ../../nbs/api/workflows/spacy_component.ipynb #1a5e4511
 @dataclass
@@ -31,7 +31,7 @@ class _Entities:
 
     def within(self, sentence: "Sentence") -> "Mentions":
         from ceta_nb.data.corpus import Span
-        from ceta_nb.text.mentions import as_spelt
+        from ceta_nb.entities.finders import as_spelt
 
         first, last = sentence.start, sentence.start + len(sentence.text)
         near = self.spans[bisect_left(self.spans, (first,)) : bisect_left(self.spans, (last,))]
@@ -45,18 +45,18 @@ class Triples:
     """Sets `doc._.triples` from `doc.ents`."""
 
     def __init__(self, model: str, threshold: float | None, types: dict[str, str | None]) -> None:
+        from ceta_nb.entities.choosing import Wants
+        from ceta_nb.extraction import check_threshold
         from ceta_nb.model import load
-        from ceta_nb.text.entities import Wants
-        from ceta_nb.workflows.extraction import check_threshold
 
         self.model, self.threshold = load(model), threshold
         self.wants = Wants(self.model.types, self.model.relations, types)
         check_threshold(self.model, threshold)
 
     def _annotate(self, docs: Sequence[Doc]) -> None:
-        from ceta_nb.text.documents import sentences_of
-        from ceta_nb.text.mentions import SPACY_MINOR, Finder
-        from ceta_nb.workflows.extraction import triples_in
+        from ceta_nb.data.formats.documents import sentences_of
+        from ceta_nb.entities.finders import SPACY_MINOR, Finder
+        from ceta_nb.extraction import triples_in
 
         named, marked = {f"text {number}": doc for number, doc in enumerate(docs)}, {}
         for name, doc in named.items():

@@ -5,17 +5,19 @@
 CHAPTERS = {
     "foundations": ("Errors and the system", "errors system compat"),
     "config": ("Settings and registries", "config"),
-    "data": ("Data", "data"),
+    "data": ("Data", "doc data"),
     "formats": ("Data formats", "data.formats"),
-    "text": ("Raw text", "text"),
+    "entities": ("Entities", "entities"),
     "evaluation": ("Evaluation and theory", "evaluation theory"),
     "networks": ("Networks", "networks"),
     "scorers": ("Scorers", "scorers"),
     "training": ("Training", "training"),
+    "annotators": ("Annotators", "annotators"),
     "methods/index": (
         "Methods",
         "methods.job methods.rows methods.base methods.recipes methods.running",
     ),  # then one page a method
+    "graph": ("Graphs", "graph"),
     "models": ("Models", ""),
     "workflows": ("Workflows", "workflows"),
     "plots": ("Plots", "plots"),

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...data.formats.documents import Document, Entry
 from ...errors import CetaError
-from ...text.documents import Document, Entry
 
 # %% ../../../nbs/api/workflows/scaling/bad_documents.ipynb #0dbb56da
 Work = Callable[[Sequence[Document]], Iterator[Any]]  # gives Arrow tables

@@ -16,8 +16,8 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from ...data.formats.documents import Entry, text_of
 from ...errors import CetaError
-from ...text.documents import Entry, text_of
 
 # %% ../../../nbs/api/workflows/scaling/groups.ipynb #07c3b645
 CHARACTERS = 2_000_000  # or a file's bytes; a part of the format, since it places the cuts

@@ -21,10 +21,10 @@ from typing import Any
 
 import pandas as pd
 
+from ...data.formats.knowledge.reading import Knowledge
 from ...data.formats.sources import frame_records
 from ...errors import explained
 from ...system.walking import files_under
-from ...text.facts import Knowledge
 
 # %% ../../../nbs/api/workflows/scaling/identity.ipynb #4c950273
 def _plain(value: Any) -> Any:

@@ -14,12 +14,12 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
+from ...annotators.facts import NEGATIVE, Coverage, Labeller, warn_of_unmet
 from ...config.settings import Count, checked
+from ...data.formats.documents import Document, Texts, find_entries
 from ...data.formats.shards import shard_files
 from ...errors import CetaError, CetaWarning
 from ...system.team import joined_team
-from ...text.documents import Document, Texts, find_entries
-from ...text.labelling import NEGATIVE, Coverage, Labeller, warn_of_unmet
 from .groups import as_arrow, schema_of
 from .identity import mark, reusable
 from .runs import Run, carry_out

@@ -15,9 +15,9 @@ from typing import Any
 import pyarrow as pa
 
 from ...config.settings import Count, checked
+from ...data.formats.documents import Entry, field_of
 from ...data.formats.tables import cell_text
 from ...errors import CetaError, CetaWarning, explained
-from ...text.documents import Entry, field_of
 from .bad_documents import Sifter
 from .groups import groups_of
 from .identity import reusable

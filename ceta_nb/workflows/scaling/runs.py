@@ -17,12 +17,12 @@ import pandas as pd
 
 from ...data.corpus import mended
 from ...data.formats import shards
+from ...data.formats.documents import Entry
 from ...data.formats.writing import write_table
 from ...errors import CetaError, CetaWarning, explained
 from ...system.files import locked
 from ...system.progress import progress_bar
 from ...system.team import Team
-from ...text.documents import Entry
 from .bad_documents import Sifter, Work
 from .groups import groups_of, read_through
 from .identity import digest

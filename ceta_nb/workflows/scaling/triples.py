@@ -13,14 +13,14 @@ from pathlib import Path
 from typing import Any
 
 from ...config.settings import Count, checked
-from ...data.graphs.edges import SHARD_COLUMNS
+from ...data.formats.documents import Texts, find_entries
 from ...errors import CetaError, CetaWarning
+from ...extraction import Extraction, check_threshold
+from ...graph.edges import SHARD_COLUMNS
 from ...model import MANIFEST, load
 from ...system.files import last_whole
 from ...system.hardware import choose_device, choose_precision
 from ...system.team import joined_team
-from ...text.documents import Texts, find_entries
-from ..extraction import Extraction, check_threshold
 from .bad_documents import Work
 from .groups import as_arrow, schema_of
 from .identity import mark, reusable
