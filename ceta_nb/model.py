@@ -71,6 +71,11 @@ class Model:
         """Whether it can give a pair several relations."""
         return isinstance(self.scorer.head, Sigmoid)
 
+    @property
+    def context(self) -> str:
+        """What it reads at once: a "sentence", or a passage of a "document"."""
+        return str(self.settings.get("context", "sentence"))
+
     def __repr__(self) -> str:
         keys = [k for k in ("method", "encoder", "preset", "adaptation") if k in self.settings]
         run = ", ".join(f"{key}={self.settings[key]!r}" for key in keys)
@@ -125,6 +130,17 @@ class Model:
             held = self.scorer.head.chosen(scores) & (names != self.negative)
             table["relations"] = [names[row].tolist() for row in held]
         return table
+
+    def held(self, corpus: Corpus, threshold: float | None = None) -> tuple[Ints, Ints, Floats]:
+        """The row, label id and probability of each relation that holds, in the rows' order.
+
+        Those are the head's choices, or with a `threshold` all that are at least so probable.
+        """
+        scores = self._log_probabilities(corpus)
+        chances = np.exp(scores)
+        holds = self.scorer.head.chosen(scores) if threshold is None else chances >= threshold
+        rows, labels = np.nonzero(holds & [label != self.negative for label in self.labels])
+        return rows, labels, chances[rows, labels]
 
     def extract(
         self,
@@ -297,7 +313,7 @@ def check_model_path(path: str | Path) -> None:
 def _save(model: Model, path: str | Path) -> None:
     check_model_path(path)
     manifest = {"format": FORMAT, "version": 1, "written_by": __version__}
-    if model.multi_label or model.settings.get("context") == "document":
+    if model.multi_label or model.context == "document":
         manifest["version"] = 2
     if model.relations is not None:
         manifest |= {"version": 2, "relations": model.relations.to_frame().to_dict("list")}
