@@ -24,7 +24,7 @@ COLUMNS = {  # of what extraction gives, each with its type
     "head": "string", "relation": "string", "tail": "string", "confidence": "float64",
     "head_type": "string", "tail_type": "string", "document": "string", "line": "int64",
     "head_start": "int64", "head_end": "int64", "tail_start": "int64", "tail_end": "int64",
-    "sentence": "string",
+    "sentence": "string", "head_id": "string", "tail_id": "string",
 }  # fmt: skip
 SHARD_COLUMNS = COLUMNS | {"sentence_start": "int64"}  # which tells a line's sentences apart
 Value = str | int | float | bool
