@@ -43,7 +43,7 @@ from .scorers.lexical import top_features
 from .system.files import check_writable, last_whole, replacing
 from .system.hardware import choose_device, seeded
 from .system.processes import process_index
-from .workflows.adapting import adapt
+from .methods.adapting import adapt
 
 # %% ../nbs/api/model.ipynb #56788753
 @dataclass(frozen=True, eq=False, repr=False)

@@ -14,7 +14,7 @@ from ceta_nb.evaluation.shift.learned import Learned, fit_correction, learn_corr
 from ceta_nb.evaluation.shift.priors import LARGEST_SHIFT, bias_adjustment, estimate_shift
 from ceta_nb.evaluation.shift.thresholds import Threshold, choose_threshold
 from ceta_nb.evaluation.statistics import assign_folds
-from ceta_nb.workflows.adapting import HOWS
+from ceta_nb.methods.adapting import HOWS
 
 EVEN = np.array([500, 500, 500])
 

@@ -7,7 +7,7 @@ from support import quick_fit
 
 import ceta_nb as ceta
 from benchmarks import label_noise, label_shift
-from ceta_nb.workflows.adapting import HOWS
+from ceta_nb.methods.adapting import HOWS
 
 
 @pytest.fixture(scope="module")

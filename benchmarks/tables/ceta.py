@@ -6,7 +6,7 @@ from benchmarks import label_noise
 from benchmarks.label_shift import AFTER_TRAINING
 from benchmarks.studies import result
 from benchmarks.tables.cells import detector_cells, each_seed, runs_of, system_cells, table
-from ceta_nb.workflows.adapting import HOWS
+from ceta_nb.methods.adapting import HOWS
 from ceta_nb.workflows.comparisons.reports import percent
 
 
