@@ -9,31 +9,20 @@ __all__ = ['VALUES', 'find_values', 'value_types']
 import re
 from collections.abc import Mapping, Sequence
 
+from ..data.values import DATE, NUMBER, YEAR
+
 from ..data.corpus import Span
 from ..data.formats.spans import cuts_a_word
 from ..data.types import match_type
 
 # %% ../../nbs/api/entities/values.ipynb #43384c14
-_MONTH = (
-    r"(?:January|February|March|April|May|June|July|August|September|October|November|December"
-    r"|(?:Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)\.?)"
-)
-_DAY, _YEAR = r"(?:3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th)?", r"(?:1\d|20)\d\d"
 _VALUE = re.compile(
     rf"""(?<![A-Za-z]-) (?<!\d[.,:]) (?<![A-Za-z\d])
-    (?: (?P<DATE>
-            {_DAY} \s+ (?:of\s+)? {_MONTH} (?: ,?\s+ {_YEAR} | (?<!\.) )
-          | {_MONTH} \s+ {_DAY} (?: (?:\s*,\s*|\s+) {_YEAR} )?
-          | {_MONTH} ,?\s+ (?:of\s+)? {_YEAR}
-          | {_YEAR} [-/] \d\d? [-/] \d\d?
-          | \d\d? [./-] \d\d? [./-] {_YEAR}
-          | {_YEAR} 年 (?: \d\d?月 (?:\d\d?日)? )? )
-      | (?P<YEAR> {_YEAR} )
-      | (?P<NUMBER> \d++ (?:[.,]\d++)*+ (?: \s (?:thousand|million|billion|trillion) )? )
-    ) (?: (?<=[年月日]) | (?! [A-Za-z\d] | [.,:]\d ) )""",
+    (?: (?P<DATE> {DATE} ) | (?P<YEAR> {YEAR} ) | (?P<NUMBER> {NUMBER} ) )
+    (?: (?<=[年月日]) | (?! [A-Za-z\d] | [.,:]\d ) )""",
     re.VERBOSE,
 )
-_YEAR_IN_DATE = re.compile(_YEAR)
+_YEAR_IN_DATE = re.compile(YEAR)
 
 
 def find_values(text: str, types: Mapping[str, str]) -> list[Span]:

@@ -77,7 +77,7 @@ class Knowledge:
     types: Types
     aliases: list[tuple[str, str]]  # each an entity and another name for it
 
-    def entities(self, aliases: Any = None) -> dict[str, Entity]:
+    def entities(self, aliases: Any = None, encoding: str = "utf-8") -> dict[str, Entity]:
         """Each entity by its id, which is what `facts` uses, with the user's `aliases` added."""
         others: dict[str, tuple[str, ...]] = {}
         for name, alias in self.aliases + read_aliases(aliases, self.types):
@@ -113,7 +113,7 @@ def _is_rdf_file(source: Any) -> bool:
 
 def load_knowledge(
     kb: Any, columns: Mapping[str, Any] | None = None, relation: str | None = None,
-    language: str = "en",
+    language: str = "en", encoding: str = "utf-8",
 ) -> Knowledge:  # fmt: skip
     """A knowledge base in any form. See `read_facts` for the arguments."""
     if not isinstance(columns, Mapping | None):
@@ -143,12 +143,13 @@ def read_facts(
     columns: Mapping[str, str | int] | None = None,  # ours to yours: a name, or a number from 1
     relation: str | None = None,  # the relation of every row, for a table that names none
     language: str = "en",  # of the labels to take from RDF
+    encoding: str = "utf-8",
 ) -> pd.DataFrame:
     """The distinct facts of a knowledge base, under the names that labelling looks for.
 
     The columns are `head`, `relation` and `tail`, and `head_type` and `tail_type` if it has types.
     """
-    knowledge = load_knowledge(kb, columns, relation, language)
+    knowledge = load_knowledge(kb, columns, relation, language, encoding)
     rows = [(h, r, t) for (h, t), relations in knowledge.facts.items() for r in relations]
     table = pd.DataFrame(rows, columns=["head", "relation", "tail"])
     for role in ("head", "tail") if any(knowledge.types.values()) else ():
@@ -208,7 +209,10 @@ def _listed_names(source: Any) -> Any:
 
 
 def load_entities(
-    source: Any, columns: Mapping[str, Any] | None = None, language: str = "en"
+    source: Any,
+    columns: Mapping[str, Any] | None = None,
+    language: str = "en",
+    encoding: str = "utf-8",
 ) -> Knowledge:
     """The entities in a list of names or in a knowledge base."""
     if isinstance(source, Knowledge):
