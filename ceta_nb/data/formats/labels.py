@@ -78,9 +78,9 @@ def _from_json(value: Any) -> dict[str, str]:
 _MAP_COLUMNS = {"relation": ["label"], "index": ["id"], "text": ["sentence"]}
 
 
-def _from_table(path: Path) -> dict[str, str]:
+def _from_table(path: Path, encoding: str) -> dict[str, str]:
     ids: dict[str, str] = {}
-    for _, row in read_table(path, _MAP_COLUMNS)[1]:
+    for _, row in read_table(path, _MAP_COLUMNS, encoding=encoding)[1]:
         name, number = cell_text(row.get("relation")), cell_text(row.get("index")) or ""
         if not (name and without_decimals(number).isdecimal()) or row.get("text"):
             return {}
@@ -88,32 +88,33 @@ def _from_table(path: Path) -> dict[str, str]:
     return ids
 
 
-def _has_a_maps_header(path: Path) -> bool:
+def _has_a_maps_header(path: Path, encoding: str) -> bool:
     usual = {"relation", "label", "index", "id", "head", "tail", "type"}
-    top = [set(re.findall("[a-z]+", s.lower())) for _, s in islice(streams.filled_lines(path), 9)]
+    lines = islice(streams.filled_lines(path, encoding), 9)
+    top = [set(re.findall("[a-z]+", line.lower())) for _, line in lines]
     return any(words <= usual and words & {"index", "id"} and len(words) > 1 for words in top)
 
 
-def find_label_map(path: Path) -> dict[str, str]:
+def find_label_map(path: Path, encoding: str = "utf-8") -> dict[str, str]:
     """Each label's id, as text; empty if the file is no label map."""
-    kind = streams.container(path)
+    kind = streams.container(path, encoding)
     if kind == "json":
-        records = (record for _, record in streams.records(path, keep_bad=True)[1])
+        records = (record for _, record in streams.records(path, encoding, keep_bad=True)[1])
         first = next(records, None)  # of a pair of dicts, either says it all
         return _from_json(first) if all(map(_from_json, records)) else {}
     ids = {}
-    for _, line in streams.filled_lines(path) if kind == "text" else ():
+    for _, line in streams.filled_lines(path, encoding) if kind == "text" else ():
         entry = re.fullmatch(r"([^\t]*\S)[\t ]+(\d+)", line.strip())
         if not entry:
-            return _from_table(path) if _has_a_maps_header(path) else {}
+            return _from_table(path, encoding) if _has_a_maps_header(path, encoding) else {}
         ids[entry[1]] = entry[2]
     return ids
 
 
-def read_label_map(path: str | Path) -> dict[str, str]:
+def read_label_map(path: str | Path, encoding: str = "utf-8") -> dict[str, str]:
     """Each label's id, from a JSON dict either way round, a pair of dicts, lines or a table."""
     file = Path(path).expanduser()
-    if ids := find_label_map(file) or _from_table(file):
+    if ids := find_label_map(file, encoding) or _from_table(file, encoding):
         return ids
     raise CetaError(
         f"{path} is not a label map: a JSON dict of names and ids, 'name id' lines, or a table "

@@ -50,6 +50,7 @@ def read(
     labels: str | Path | None = None,
     strict: bool = False,
     skip_bad: bool = False,
+    encoding: str = "utf-8",
 ) -> Corpus:
     """Read a corpus from a file, a brat folder, a DataFrame or a Hugging Face Dataset.
 
@@ -58,12 +59,13 @@ def read(
     one with a usual name, or `None` if there is none. `labels` is the path of a label map. A few
     rows whose entities cannot be found are left out with a warning, which `strict` makes an error.
     A malformed record is an error, unless `skip_bad` is set: then it is left out and reported.
+    `encoding` is that of the file and of its label map.
     """
     if strict and skip_bad:
         raise CetaError("strict refuses what skip_bad would leave out. Choose one of the two.")
-    opened = Source(source, columns)
+    opened = Source(source, columns, encoding)
     chosen = _choose(opened, format)
-    label_map = None if labels is None else read_label_map(labels)
+    label_map = None if labels is None else read_label_map(labels, encoding)
     out = Collector(negative, strict, label_map, skip_bad)
     chosen.read(opened, out)
     corpus = corpus_of(out, opened.name)

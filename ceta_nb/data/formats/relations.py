@@ -60,26 +60,26 @@ _COLUMNS = {
 }
 
 
-def _rows(source: Any) -> Iterator[tuple[str, Mapping[str, Any]]]:
+def _rows(source: Any, encoding: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
     if isinstance(source, Mapping):
         for relation, given in source.items():
             for each in given or [None] if isinstance(given, list | tuple) else [given]:
                 row = each if isinstance(each, Mapping) else {"description": each}
                 yield "relations", {**row, "relation": relation}
     elif isinstance(source, str | os.PathLike | pd.DataFrame):
-        place, rows = read_table(source, _COLUMNS, ["relation", "description"])
+        place, rows = read_table(source, _COLUMNS, ["relation", "description"], encoding=encoding)
         yield from ((f"{place} {number}", row) for number, row in rows)
     else:
         raise CetaError(f"relations must be a dict, a table or its path, not {source!r:.40}.")
 
 
-def read_relations(source: Any) -> Relations:
+def read_relations(source: Any, encoding: str = "utf-8") -> Relations:
     """The descriptions in a dict, a table, or the file of a table."""
     if isinstance(source, Relations):
         return source
     found: dict[Description, None] = {}
     spelt: dict[str, str] = {}  # relations that differ only in letter case are one
-    for where, row in _rows(source):
+    for where, row in _rows(source, encoding):
         each = _description(where, row)
         found[each._replace(relation=spelt.setdefault(each.relation.casefold(), each.relation))] = (
             None

@@ -71,7 +71,7 @@ def _parquet_records(path: Path) -> Iterator[dict[str, Any]]:
             yield from _batch_records(batch.to_pydict(), classes)
 
 # %% ../../../nbs/api/data/formats/sources.ipynb #13e73b32
-def _kind(given: Any) -> str:
+def _kind(given: Any, encoding: str) -> str:
     if isinstance(given, pd.DataFrame):
         return "DataFrame"
     if hasattr(given, "features") and hasattr(given, "iter"):
@@ -84,16 +84,18 @@ def _kind(given: Any) -> str:
         )
     path = Path(given).expanduser()
     if not os.path.isdir(path):  # noqa: PTH112  (no raise)
-        return streams.container(path)
+        return streams.container(path, encoding)
     return "parquet" if has_shards(path) else "folder"
 
 # %% ../../../nbs/api/data/formats/sources.ipynb #407ade49
 class _Content:
     """The half of a source that gives its whole content."""
 
-    def __init__(self, given: Any, columns: Mapping[str, str] | None = None) -> None:
-        self.given, self.columns = given, columns
-        self.kind = _kind(given)  # DataFrame, Dataset, folder, parquet, xlsx, json or text
+    def __init__(
+        self, given: Any, columns: Mapping[str, str] | None = None, encoding: str = "utf-8"
+    ) -> None:
+        self.given, self.columns, self.encoding = given, columns, encoding
+        self.kind = _kind(given, encoding)  # DataFrame, Dataset, folder, parquet, xlsx, json, text
         self.on_disk = self.kind not in ("DataFrame", "Dataset")
         self.has_records = self.kind in ("DataFrame", "Dataset", "parquet", "json")
         self.name = str(self.path) if self.on_disk else self.kind
@@ -115,14 +117,14 @@ class _Content:
                 rows = chain.from_iterable(map(_parquet_records, files))
                 return f"{self.name}, row", enumerate(rows)
             case "json":
-                return streams.records(self.path, keep_bad)
+                return streams.records(self.path, self.encoding, keep_bad)
         raise CetaError(f"{self.name} is not JSON, which this format needs.")
 
     def lines(self) -> tuple[str, Records]:
         """The same for the lines of a text file that are not blank."""
         if self.kind != "text":
             raise CetaError(f"{self.name} is not plain text, which this format needs.")
-        return f"{self.name}, line", streams.filled_lines(self.path)
+        return f"{self.name}, line", streams.filled_lines(self.path, self.encoding)
 
 # %% ../../../nbs/api/data/formats/sources.ipynb #bf4ba98b
 class Source(_Content):
@@ -144,11 +146,8 @@ class Source(_Content):
 
     @cached_property
     def opening(self) -> str:
-        """The first 50,000 bytes of a text or JSON file, however long its lines are."""
-        if self.kind not in ("text", "json"):
-            return ""
-        with streams.open_bytes(self.path) as file:
-            return file.read(50_000).decode("utf-8-sig", "replace")
+        """The first 50,000 characters of a text or JSON file, however long its lines are."""
+        return streams.opening(self.path, self.encoding) if self.kind in ("text", "json") else ""
 
     @cached_property
     def first_line(self) -> str:
