@@ -9,38 +9,61 @@ __all__ = ['concatenated', 'places', 'only_checked', 'with_checked']
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from .corpus import Corpus, merge_mentions, renumber
+from .corpus import Corpus, Ints, merge_mentions, renumber
 from .labels import in_terms_of, require_corpus, reviewed_rows
 from .types import in_types
 from ..errors import CetaWarning
 
 # %% ../../nbs/api/data/checked.ipynb #1a56ea7c
+def _placed(part: Corpus, documents: Sequence[str]) -> Ints:
+    placed = np.full((len(part), 2), [-1, 0]) if part.placed is None else part.placed
+    return np.column_stack([renumber(placed[:, 0], part.documents, documents), placed[:, 1]])
+
+
+def _links(parts: Sequence[Corpus], mentions: Ints) -> NDArray[Any] | None:
+    if all(part.links is None for part in parts):
+        return None
+    links = np.concatenate(
+        [[None] * len(p.mentions) if p.links is None else p.links for p in parts]
+    )
+    if parts[0].context == "sentence":
+        spans = list(map(tuple, mentions.tolist()))
+        known = {span: link for span, link in zip(spans, links, strict=True) if link}
+        links[:] = [link or known.get(span) for span, link in zip(spans, links, strict=True)]
+    return links
+
+
 def concatenated(parts: Sequence[Corpus]) -> Corpus:
-    """The rows of each corpus in turn. The negative label is the first one's."""
-    texts, labels, types, sources = (
+    """The rows of each corpus in turn. The negative label and the context are the first one's."""
+    texts, labels, types, sources, documents = (
         tuple(dict.fromkeys(name for part in parts for name in getattr(part, field)))
-        for field in ("texts", "labels", "types", "sources")
+        for field in ("texts", "labels", "types", "sources", "documents")
     )
     mentions = np.concatenate([part.mentions for part in parts])
     mentions[:, 0] = np.concatenate([renumber(p.mentions[:, 0], p.texts, texts) for p in parts])
     mentions[:, 3] = np.concatenate([renumber(p.mentions[:, 3], p.types, types) for p in parts])
-    links = [np.full(len(p.mentions), None) if p.links is None else p.links for p in parts]
-    linked = any(part.links is not None for part in parts)
-    mentions, merged, numbers = merge_mentions(mentions, np.concatenate(links) if linked else None)
+    mentions, links, numbers = merge_mentions(mentions, _links(parts, mentions))
     starts = np.cumsum([0, *(len(part.mentions) for part in parts)])
     origins = np.concatenate([part.origins for part in parts])
     origins[:, 0] = np.concatenate([renumber(p.origins[:, 0], p.sources, sources) for p in parts])
-    return replace(
-        parts[0], texts=list(texts), mentions=mentions, links=merged, labels=labels, types=types,
+    whole = replace(
+        parts[0], texts=list(texts), mentions=mentions, links=links, labels=labels, types=types,
         pairs=numbers[np.concatenate([p.pairs + at for p, at in zip(parts, starts, strict=False)])],
         label_ids=np.concatenate([renumber(p.label_ids, p.labels, labels) for p in parts]),
-        sources=sources, origins=origins,
+        sources=sources, origins=origins, documents=documents,
+        placed=np.concatenate([_placed(part, documents) for part in parts]) if documents else None,
+        entities={link: e for part in reversed(parts) for link, e in part.entities.items()},
         extra=pd.concat([part.extra for part in parts], ignore_index=True),
     )  # fmt: skip
+    if all(part.checked is None for part in parts):
+        return whole
+    return whole.marked(np.concatenate([reviewed_rows(part) for part in parts]))
 
 # %% ../../nbs/api/data/checked.ipynb #29b78d8c
 def places(corpus: Corpus) -> list[tuple[str | int, ...]]:
@@ -74,7 +97,6 @@ def with_checked(train: Corpus, clean: Corpus) -> Corpus:
     overruled = replace(
         train, labels=labels, negative=negative,
         label_ids=np.where(twins >= 0, clean.label_ids[twins], train.label_ids),
-        extra=train.extra.assign(reviewed=reviewed_rows(train) | (twins >= 0)),
-    )  # fmt: skip
+    ).marked(reviewed_rows(train) | (twins >= 0))  # fmt: skip
     rest = clean[~np.isin(np.arange(len(clean)), twins)]
-    return concatenated([overruled, replace(rest, extra=rest.extra.assign(reviewed=True))])
+    return concatenated([overruled, rest.marked(np.ones(len(rest), dtype=bool))])

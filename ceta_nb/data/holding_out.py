@@ -12,14 +12,16 @@ import numpy as np
 import pandas as pd
 
 from ..config.settings import checked
-from .corpus import Corpus, Ints
+from .corpus import Corpus, Ints, Mask
 from .labels import require_corpus
-from .relations import Mask
 from ..errors import CetaError
 
 # %% ../../nbs/api/data/holding_out.ipynb #7ce867cc
 def documents_of(corpus: Corpus) -> Ints:
     """The number of each row's document."""
+    if corpus.placed is not None:
+        known = corpus.placed[:, 0]
+        return pd.factorize(np.where(known >= 0, known, -1 - corpus.sentence_ids))[0]
     if "source" not in corpus.extra:
         return corpus.sentence_ids
     places = corpus.extra["source"].astype(str).str.replace(r", line \d+$", "", regex=True)
@@ -27,9 +29,12 @@ def documents_of(corpus: Corpus) -> Ints:
 
 
 def is_new_pair(rows: Corpus, train: Corpus) -> Mask:
-    """Whether each row's two names are no pair in `train`."""
-    names, known = (pd.MultiIndex.from_arrays(c.entity_names()[c.pairs].T) for c in (rows, train))
-    return ~names.isin(known)
+    """Whether each row's pair is no pair in `train`, by its entities or by their names."""
+    new = np.ones(len(rows), dtype=bool)
+    for names in (Corpus.identities, Corpus.entity_names):
+        own, known = (pd.MultiIndex.from_arrays(names(c)[c.pairs].T) for c in (rows, train))
+        new &= ~own.isin(known)
+    return new
 
 
 def hold_out(corpus: Corpus, share: float = 0.1) -> tuple[Corpus, Corpus]:

@@ -43,10 +43,8 @@ def negatives_of(splits: Collection[Corpus]) -> list[str]:
 
 
 def reviewed_rows(corpus: Corpus) -> NDArray[np.bool_]:
-    """Which rows a person has decided, according to `extra["reviewed"]`."""
-    if "reviewed" not in corpus.extra:
-        return np.zeros(len(corpus), dtype=bool)
-    return corpus.extra["reviewed"].astype(str).str.lower().isin(["true", "1", "1.0"]).to_numpy()
+    """Which rows a person has decided."""
+    return np.zeros(len(corpus), dtype=bool) if corpus.checked is None else corpus.checked
 
 # %% ../../nbs/api/data/labels.ipynb #c1f87d7c
 def without_decimals(label: str) -> str:

@@ -211,10 +211,8 @@ def apply_review(corpus: Corpus, path: str | Path) -> Corpus:
     labels[rows] = list(review.labels.values())
     reviewed = np.isin(np.arange(len(corpus)), rows) | reviewed_rows(corpus)  # by any round
     usual = [name for name in new if name.lower() in NEGATIVE_NAMES and not corpus.labels]
-    return replace(
-        corpus.with_labels(labels), extra=corpus.extra.assign(reviewed=reviewed),
-        negative=usual[0] if len(usual) == 1 else corpus.negative,
-    )  # fmt: skip
+    negative = usual[0] if len(usual) == 1 else corpus.negative
+    return replace(corpus.with_labels(labels).marked(reviewed), negative=negative)
 
 # %% ../../nbs/api/data/review.ipynb #9e2ce325
 def require_issues(issues: pd.DataFrame, corpus: Corpus | None = None) -> pd.DataFrame:

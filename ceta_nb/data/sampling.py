@@ -46,15 +46,15 @@ def commonest_label_rows(corpus: Corpus) -> Ints:
 
 # %% ../../nbs/api/data/sampling.ipynb #f78cd40c
 def entity_pair_ids(corpus: Corpus) -> Ints:
-    """For each row, a number that it shares with the rows that have its head and tail names."""
+    """For each row, a number that it shares with the rows that have its head and tail entities."""
     names, distinct = pd.factorize(
-        np.array([name.casefold() for name in corpus.entity_names()], dtype=object)
+        np.array([name.casefold() for name in corpus.identities()], dtype=object)
     )
     return pd.factorize(names[corpus.pairs] @ [len(distinct), 1])[0]
 
 
 def fact_ids(corpus: Corpus) -> Ints:
-    """For each row, a number that it shares with the rows that have its two names and its label."""
+    """For each row, a number that it shares with the rows that have its entities and its label."""
     return entity_pair_ids(corpus) * len(corpus.labels) + corpus.label_ids
 
 

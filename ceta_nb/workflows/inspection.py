@@ -43,7 +43,7 @@ def row_problems(corpus: Corpus) -> dict[str, Mask]:
     related = _related(corpus)
     relations = np.bincount(pair, related & ~duplicate)[pair]
     negatives = np.bincount(pair, ~related & (corpus.label_ids >= 0))[pair]
-    links = [None] * len(corpus.mentions) if corpus.links is None else corpus.links
+    links = corpus.link_names() if corpus.context == "document" else [None] * len(corpus.mentions)
     again = [
         link is None and _spelt_again(corpus.texts[passage], start, end)
         for (passage, start, end, _), link in zip(corpus.mentions.tolist(), links, strict=True)

@@ -283,6 +283,8 @@ def corpus_of(out: Collector, name: str) -> Corpus:
     if not len(builder):
         raise CetaError(" ".join([f"{name} has no rows.", *notes[:1]]))
     corpus = builder.build(negative or out.labels.negative, labels)
+    if corpus.links is not None:
+        corpus = replace(corpus, context="document")
     if len(corpus) > listed:
         corpus = _with_file_order(corpus, listed)
     crowded = np.bincount(corpus.sentence_ids)[corpus.sentence_ids]
