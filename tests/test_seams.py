@@ -16,7 +16,7 @@ from ceta_nb.methods.base import Method
 from ceta_nb.methods.ceta import Ceta
 from ceta_nb.methods.losses.gce import Gce
 from ceta_nb.methods.plain import Plain
-from ceta_nb.networks.heads import Softmax
+from ceta_nb.networks.heads import Head
 
 pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
 CETA = Ceta(
@@ -50,7 +50,7 @@ def test_weights_of_one_change_nothing_and_a_loss_that_would_ignore_them_is_refu
 
 
 def test_the_scorers_head_decides(demo, demo_model, monkeypatch):
-    class Contrary(Softmax):
+    class Contrary(Head):
         def decide(self, scores):
             return scores.argmin(1)
 

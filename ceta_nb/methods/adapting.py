@@ -19,8 +19,7 @@ from ..evaluation.metrics import Floats
 from ..evaluation.shift.learned import learn_correction
 from ..evaluation.shift.priors import bias_adjustment, estimate_shift
 from ..evaluation.shift.thresholds import choose_threshold
-from .several_labels import with_thresholds
-from ..networks.heads import Sigmoid
+from ..networks.heads import Head
 from ..scorers.adapted import Adapted, Correction
 from ..scorers.base import Scorer
 
@@ -28,11 +27,11 @@ from ..scorers.base import Scorer
 HOWS = ("learned", "ba-set", "ba-fix", "max-threshold", "entropy-threshold", "em")
 
 
-def _checked_how(how: str, negative: str | None, settings: Mapping[str, Any]) -> str:
+def _checked_how(how: str, head: Head, negative: str | None, settings: Mapping[str, Any]) -> str:
     name = str(how).lower()
     if name not in HOWS:
         raise unknown("adaptation", how, HOWS)
-    if name != "learned" and settings.get("multi_label"):
+    if name != "learned" and head.has_thresholds:
         raise CetaError(f"{name} assumes one label for a pair. Use learned, which sets thresholds.")
     if name.endswith("threshold") and negative is None:
         raise CetaError(
@@ -99,13 +98,11 @@ def adapt(
     settings: Mapping[str, Any],
 ) -> tuple[Adapted, dict[str, Any]]:
     """The scorer with a new correction in place of any old one, and the settings that record it."""
-    how, counts = _checked_how(how, negative, settings), np.array([*label_counts.values()])
+    how = _checked_how(how, scorer.head, negative, settings)
+    inner = scorer.inner if isinstance(scorer, Adapted) else scorer
     if not len(require_corpus(corpus, "corpus to adapt to")):
         raise CetaError("The corpus to adapt to has no rows.")
-    reads_descriptions = not (
-        scorer.inner if isinstance(scorer, Adapted) else scorer
-    ).follows_counts
-    if how == "em" and reads_descriptions:
+    if how == "em" and not inner.follows_counts:
         raise CetaError(
             "em starts from the label frequencies of training, which an entailment model does not "
             "follow. Adapt to checked rows."
@@ -116,13 +113,11 @@ def adapt(
         message = f"Adapting to only {len(corpus)} rows may do harm. Give several hundred."
         warnings.warn(message, CetaWarning, stacklevel=3)
 
-    inner = scorer.inner if isinstance(scorer, Adapted) else scorer
-    scores = inner.log_probabilities(corpus)
-    if reads_descriptions:  # its label frequencies are not those of any training rows
+    scores, counts = inner.log_probabilities(corpus), np.array([*label_counts.values()])
+    if not inner.follows_counts:  # its label frequencies are not those of any training rows
         counts = np.ceil(np.exp(scores).sum(0)).astype(np.int64)
-    if isinstance(inner.head, Sigmoid):
-        adapted = with_thresholds(inner, scores, corpus)
-    else:
-        adapted = Adapted(inner, find_correction(how, scores, corpus, counts))
+    correction = inner.head.thresholds(scores, corpus) or find_correction(
+        how, scores, corpus, counts
+    )
     record = {"adaptation": how, "adaptation_rows": len(corpus), "adaptation_labelled": how != "em"}
-    return adapted, {**settings, **record}
+    return Adapted(inner, correction), {**settings, **record}

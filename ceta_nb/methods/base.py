@@ -44,6 +44,10 @@ class Method(Settings, ABC):
         """The reason that it cannot train this encoder, if there is one."""
         return None
 
+    def takes_head(self, head: Head) -> bool:
+        """Whether it can train this head. Any method can train a softmax."""
+        return head is SOFTMAX or self.takes_several_labels()
+
     def takes_several_labels(self) -> bool:
         """Whether it can train with `multi_label`."""
         return False
@@ -180,9 +184,8 @@ class RowObjective(NetworkObjective):
 
     def review(self, logged: Record, done: float) -> dict[str, float]:
         labelled = len(self.sampler.relations) / len(self.sampler.rows)
-        is_low = (
-            logged["relation_share"] < COLLAPSE * labelled and not self.job.training.multi_label
-        )
+        is_final = not self.network.head.has_thresholds  # which would be moved after training
+        is_low = is_final and logged["relation_share"] < COLLAPSE * labelled
         if done >= 0.5 and is_low and not self.warned:
             self.warned = True
             message = (

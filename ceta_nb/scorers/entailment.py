@@ -7,7 +7,6 @@ __all__ = ['NEVER', 'questions_about', 'Entailment']
 
 # %% ../../nbs/api/scorers/entailment.ipynb #299b3b4b
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,7 +20,7 @@ from ..data.formats.relations import read_relations
 from ..data.relations import Mask, Relations
 from ..evaluation.metrics import Floats
 from ..networks.entailment import Question, Reader, load_reader, save_reader
-from ..networks.heads import SOFTMAX, Head, Sigmoid
+from ..networks.heads import SOFTMAX, Head, HeadSettings, Sigmoid
 from .answers import ask
 from .base import Load, Scorer
 from .evidence import evidence_for
@@ -65,12 +64,12 @@ class Entailment(Scorer):
     negative: int  # the negative label's index, or -1
     threshold: float
     window: int
-    multi_label: bool = False
+    head: Head = SOFTMAX
     in_passages: bool = False
 
-    @cached_property
-    def head(self) -> Head:  # type: ignore[override]
-        return Sigmoid(self.negative) if self.multi_label else SOFTMAX
+    def __post_init__(self) -> None:
+        if isinstance(self.head, bool):
+            object.__setattr__(self, "head", Sigmoid(self.negative) if self.head else SOFTMAX)
 
     def owners(self) -> Ints:
         """The label of each description."""
@@ -107,13 +106,14 @@ class Entailment(Scorer):
 
     def write(self, folder: Path) -> dict[str, Any]:
         save_reader(self.reader, folder)
-        names = ("labels", "negative", "threshold", "window", "multi_label", "in_passages")
+        names = ("labels", "negative", "threshold", "window", "in_passages")
         plain = {name: getattr(self, name) for name in names}
+        plain["multi_label"] = bool(self.head.saved())
         return plain | {"relations": self.relations.to_frame().to_dict("list")}
 
     @classmethod
     def read(cls, folder: Path, state: dict[str, Any], device: torch.device, load: Load) -> Self:
         reader, relations = load_reader(folder).to(device), pd.DataFrame(state["relations"])
         rest = [state[name] for name in ("negative", "threshold", "window")]
-        rest += [state.get(name, False) for name in ("multi_label", "in_passages")]
+        rest += [HeadSettings.pick(state).head(state["negative"]), state.get("in_passages", False)]
         return cls(reader, read_relations(relations), tuple(state["labels"]), *rest)

@@ -25,7 +25,7 @@ from ..errors import CetaError, CetaWarning, unknown
 from ..evaluation.metrics import Floats
 from ..networks.encoders.base import Encoder
 from ..networks.encoders.batches import Batch, Examples
-from ..networks.heads import Classifiers, Sigmoid
+from ..networks.heads import Classifiers, read_head
 from .base import Load, Scorer
 from ..system.hardware import full_precision
 from ..system.processes import gathered, process_count, process_index
@@ -124,24 +124,14 @@ class Network(nn.Module, Scorer):
         return self.read_rows(examples, self.encoder).mean(0).numpy()
 
     def write(self, folder: Path) -> dict[str, Any]:
-        head, several = self.head, {}
-        if isinstance(head, Sigmoid):
-            several["sigmoid"] = {"negative": head.negative, "coverage": head.coverage}
-        return (
-            _write_parts(self, self.encoder, folder)
-            | several
-            | {
-                "labels": self.classifiers.sizes[-1],
-                "classifiers": self.classifiers.count,
-            }
-        )
+        sizes = {"labels": self.classifiers.sizes[-1], "classifiers": self.classifiers.count}
+        return _write_parts(self, self.encoder, folder) | self.head.saved() | sizes
 
     @classmethod
     def read(cls, folder: Path, state: dict[str, Any], device: torch.device, load: Load) -> Self:
         network = cls(_restore_encoder(folder, state), state["labels"], state["classifiers"])
         network.load_state_dict(load_file(folder / "weights.safetensors"))
-        if "sigmoid" in state:
-            network.head = Sigmoid(**state["sigmoid"])
+        network.head = read_head(state)
         return network.to(device).eval()
 
 # %% ../../nbs/api/scorers/network.ipynb #b4125d3a

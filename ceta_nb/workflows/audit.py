@@ -29,8 +29,7 @@ def _opinions(corpus: Corpus, model: Model) -> pd.DataFrame:
     taught = np.array([*(n > 0 or x in known for x, n in model.label_counts.items()), False])[given]
     chances = np.exp(model._log_probabilities(corpus, given)).astype(np.float64)
     is_given = given[:, None] == np.arange(len(names))
-    own, rival = (np.where(chosen, chances, 0).max(1) for chosen in (is_given, ~is_given))
-    rival = 1 - own if model.multi_label else rival  # another relation may hold as well
+    own, rival = np.where(is_given, chances, 0).max(1), model.scorer.head.rival(chances, is_given)
     doubt = np.where(taught, rival / (rival + own), np.nan)
     suggested = np.array(names, dtype=object)[chances.argmax(1)]
     return pd.DataFrame({"suggested": suggested, "score": doubt})
