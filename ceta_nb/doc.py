@@ -31,7 +31,7 @@ class Mention(NamedTuple):
     end: int
     type: str | None
     entity: Entity
-    candidates: tuple[Entity, ...] = ()  # the listed entities that it may name, if several
+    candidates: tuple[Entity, ...] = ()  # the listed entities that it may name; none if unlisted
 
 
 class Triple(NamedTuple):

@@ -10,17 +10,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from ceta_nb.text import passages
 from support import command, quick_fit
 
 import ceta_nb as ceta
-from ceta_nb.data.formats.documents import read_sentences
-from ceta_nb.entities.finders import list_finder
-from ceta_nb.entities.names import Gazetteer
+from ceta_nb.data.formats.documents import read_docs
+from ceta_nb.data.pairs import MENTIONS, windows
+from ceta_nb.entities.choosing import Finders
+from ceta_nb.entities.finders import list_finder, listed_names
 from ceta_nb.evaluation.thresholds import Cuts
 from ceta_nb.scorers.evidence import evidence_for
 
-pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
 FIRST, LAST = ["Anna", "Omar", "Ruth", "Hugo", "Ines", "Karl"], ["Bell", "Cole", "Dunn", "Ford"]
 TOWNS = ["Oslo", "Lima", "Rome", "Cairo", "Quito", "Perth", "Dover", "Lyon"]
 NAMES = {f"{a} {b}": "PER" for a in FIRST for b in LAST} | dict.fromkeys(TOWNS, "LOC")
@@ -56,7 +55,6 @@ def test_facts_across_sentences_are_learnt_from_an_incomplete_table(model, tmp_p
     model.save(tmp_path / "model")
     triples = ceta.load(tmp_path / "model").extract(texts, entities=NAMES)
     assert ceta.score_triples(triples, facts).f1 > 0.9
-    assert json.loads((tmp_path / "model/model.json").read_text())["version"] == 2
     for t in triples.itertuples():
         text = texts[t.document]
         assert text[t.tail_start : t.tail_end] == t.tail
@@ -72,7 +70,7 @@ def test_a_saved_document_model_still_extracts_the_same(tmp_path, name):
     found = ceta.load(tmp_path / name).extract(texts, entities=NAMES, threshold=0.01)
     expected = pd.read_csv(tmp_path / f"{name}.csv")
     assert len(expected) >= 8
-    pd.testing.assert_frame_equal(found, expected, atol=1e-4, check_dtype=False)
+    pd.testing.assert_frame_equal(found[list(expected)], expected, atol=1e-4, check_dtype=False)
 
 
 def test_facts_are_weighed_up_only_where_they_are_scarce(corpus):
@@ -84,10 +82,11 @@ def test_facts_are_weighed_up_only_where_they_are_scarce(corpus):
 
 def test_a_long_document_gives_each_fact_once_from_bounded_overlapping_passages(model):
     text = "Anna Bell is a painter. She was born and raised in Oslo. " * 200
-    found = list(passages.passages_of(read_sentences(text), list_finder(Gazetteer(NAMES)).find))
-    starts = [[sentence.start for sentence, _ in passage] for passage in found]
+    names = list_finder(listed_names(NAMES, None, False))
+    [doc] = Finders([names], "document")(read_docs(text))
+    starts = [[mention.start for mention in each.mentions] for each in windows(doc, "document")]
     assert len(set().union(*starts)) == 400 and sum(map(len, starts)) < 1.6 * 400
-    assert max(map(len, starts)) <= passages.MENTIONS
+    assert max(map(len, starts)) <= MENTIONS
     assert all(before[0] < after[0] <= before[-1] for before, after in pairwise(starts))
     triples = model.extract([text], entities=NAMES, threshold=0)
     assert len(triples) == 4 == len(triples.drop_duplicates(["head", "relation"]))
@@ -95,7 +94,8 @@ def test_a_long_document_gives_each_fact_once_from_bounded_overlapping_passages(
 
 def test_documents_share_neither_passages_nor_surnames(model):
     texts = [{"id": "a", "text": t} for t in ("Anna Bell paints.", "Bell was born in Oslo.")]
-    assert model.extract(texts, entities=NAMES, threshold=0).empty
+    with pytest.warns(ceta.CetaWarning, match="nothing to extract"):
+        assert model.extract(texts, entities=NAMES, threshold=0).empty
 
 
 def test_a_row_scores_the_same_alone_and_past_max_length(corpus):
@@ -210,12 +210,8 @@ def test_descriptions_alone_find_facts_behind_a_pronoun(tmp_path):
     assert ceta.score_triples(triples, facts).recall == 1 and len(triples) < 2 * len(facts)
 
 
-def test_what_gives_a_pair_one_label_says_so(corpus, model):
+def test_what_gives_a_pair_one_label_says_so(corpus):
     with pytest.raises(ceta.CetaError, match="gce gives a pair one label"):
         quick_fit(corpus, method="gce")
-    with pytest.raises(ceta.CetaError, match="can be distilled"):
-        model.distil(corpus)
-    with pytest.raises(ceta.CetaError, match="compare scores one label"):
-        ceta.compare(ceta.Dataset("rows", corpus, corpus, corpus), ["ce"], preset="demo")
     with pytest.raises(ceta.CetaError, match="only with context"):
         ceta.label_distantly("Anna Bell left Oslo.", [("Anna Bell", "left", "Oslo")], tagger=False)

@@ -5,7 +5,7 @@ import re
 import sys
 import tomllib
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib.metadata import EntryPoint
 from pathlib import Path
 
@@ -36,13 +36,12 @@ class Spy:
 
     types: tuple = ("PERSON", "PLACE")
     relations: Relations | None = None
-    settings: dict = field(default_factory=dict)
-    negative, multi_label, arithmetic = "NA", False, nullcontext
+    labels, negative, context, arithmetic = ("NA", "near"), "NA", "sentence", nullcontext
 
-    def predict(self, corpus):
+    def held(self, corpus, threshold):
         rows = corpus.to_frame().fillna({"head_type": ""})
         self.seen = dict(zip(rows["head"], rows["head_type"], strict=True))
-        return pd.DataFrame({"prediction": ["near"] * len(rows), "confidence": 1.0})
+        return range(len(rows)), [1] * len(rows), [1.0] * len(rows)
 
 
 def seen(model, text=TEXT, **options):
@@ -226,8 +225,9 @@ def test_the_spacy_component_gives_what_extract_does(tmp_path, demo_model, model
     stored = DocBin(docs=nlp.pipe(texts, batch_size=3), store_user_data=True).to_bytes()
     for docs in (DocBin().from_bytes(stored).get_docs(nlp.vocab), map(spacy.load(tmp_path), texts)):
         rows = [t | {"document": f"text {i}"} for i, doc in enumerate(docs) for t in doc._.triples]
-        found = pd.DataFrame(rows)[list(expected)].astype(expected.dtypes)
-        pd.testing.assert_frame_equal(found, expected, atol=1e-4)
+        shared = expected.drop(columns=["head_id", "tail_id"])  # a list has ids of its own
+        found = pd.DataFrame(rows)[list(shared)].astype(shared.dtypes)
+        pd.testing.assert_frame_equal(found, shared, atol=1e-4)
 
 
 def test_the_command_takes_a_tagger_patterns_and_values(tmp_path, capsys, model_folder, tagger):

@@ -4,7 +4,6 @@ import itertools
 import os
 import warnings
 from contextlib import nullcontext
-from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,7 @@ from transformers import BertConfig, BertForTokenClassification, BertTokenizer, 
 
 from ceta_nb import CetaError, CetaWarning
 from ceta_nb.data.corpus import Span
-from ceta_nb.entities.finders import match_type
+from ceta_nb.data.types import match_type
 from ceta_nb.entities.tagger import Tagger
 from ceta_nb.extraction import extract_tables
 
@@ -28,7 +27,7 @@ class Rule:
     """A model that relates a person to a place, surely if the sentence says "born"."""
 
     negative, types, relations = "NA", ("PERSON", "LOCATION"), None
-    multi_label, settings, arithmetic = False, MappingProxyType({}), nullcontext
+    labels, context, arithmetic = ("NA", "born_in", "lives_in"), "sentence", nullcontext
 
     def predict_proba(self, corpus):
         rows = corpus.to_frame()
@@ -36,9 +35,11 @@ class Rule:
         born = typed * np.where(rows["text"].str.contains("born"), 0.9, 0.6)
         return pd.DataFrame({"NA": 1 - born - typed / 20, "born_in": born, "lives_in": typed / 20})
 
-    def predict(self, corpus):
-        table = self.predict_proba(corpus)
-        return pd.DataFrame({"prediction": table.idxmax(axis=1), "confidence": table.max(axis=1)})
+    def held(self, corpus, threshold):
+        chances = self.predict_proba(corpus).to_numpy()
+        least = chances.max(axis=1, keepdims=True) if threshold is None else threshold
+        rows, labels = np.nonzero((chances >= least) & [False, True, True])
+        return rows, labels, chances[rows, labels]
 
 
 def extract(texts=TEXT, entities=ENTITIES, **options):
@@ -83,7 +84,7 @@ def test_without_paths_a_string_is_text_and_no_file_is_read(tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     name = "Ada Quill of Velmora.txt"
     (tmp_path / name).write_text(TEXT)
-    assert len(extract([name])) == 2
+    assert len(extract([name], paths=True)) == 2
     assert extract(wrap(name), paths=False)["sentence"].tolist() == [name]
     for text in ("Amazon.com", ".", "~"):
         with pytest.warns(CetaWarning, match="No sentence mentions"):
@@ -113,7 +114,9 @@ def test_a_gazetteer_a_function_and_a_tagger_agree(tagger_folder):
         return 2 * [(at, at + len(name), kind) for at, name, kind in found if at >= 0]
 
     for entities in (function, tagger_folder, str(tagger_folder)):
-        assert extract(entities=entities).equals(extract())
+        found, ids = extract(entities=entities), ["head_id", "tail_id"]
+        assert found.drop(columns=ids).equals(extract().drop(columns=ids))
+        assert set(found["head_id"]) == {"person:ada quill"}
 
 
 def test_a_threshold_keeps_every_relation_that_probable():
@@ -250,7 +253,8 @@ def test_the_default_taggers_misc_is_skipped_unless_asked_for(monkeypatch):
 
     tag.types = frozenset({"MISC", "PER", "LOC"})
     monkeypatch.setattr(
-        "ceta_nb.entities.tagger.Tagger", lambda name, device: {"dslim/bert-base-NER": tag}[name]
+        "ceta_nb.entities.tagger.load_tagger",
+        lambda name, device: {"dslim/bert-base-NER": tag}[name],
     )
     with warnings.catch_warnings(action="error"):
         assert list(extract("Old Ada Velm.", None, threshold=0)["head_type"].unique()) == [

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import ceta_nb as ceta
-from ceta_nb.data.formats.documents import read_sentences
+from ceta_nb.data.formats.documents import read_docs
 from ceta_nb.data.formats.tables import read_table
 from ceta_nb.data.formats.writing import check_table_path, write_table
 
@@ -184,7 +184,7 @@ def test_hugging_face_class_labels_become_names(tmp_path):
     pq.write_table(pa.table(batch, metadata={"huggingface": json.dumps(about)}), tmp_path / "rows")
     for source in (Dataset(), tmp_path / "rows"):
         assert list(ceta.read(source).label_names()) == ["Other", "founded", None]
-    assert [sentence.text for sentence in read_sentences(Dataset())] == batch["sentence"]
+    assert [doc.text for doc in read_docs(Dataset())] == batch["sentence"]
 
 
 def test_files_are_utf8_whatever_the_locale(saved, tmp_path):

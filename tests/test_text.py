@@ -6,13 +6,14 @@ import unicodedata
 
 import pandas as pd
 import pytest
-from ceta_nb.text import documents
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from ceta_nb import CetaError, CetaWarning
-from ceta_nb.data.formats.documents import read_sentences
+from ceta_nb.data.formats import documents
+from ceta_nb.data.formats.documents import read_docs
 from ceta_nb.data.sentences import split_sentences
+from ceta_nb.doc import Entity
 from ceta_nb.entities.names import Gazetteer
 
 seeded = settings(derandomize=True, deadline=None, database=None)
@@ -33,6 +34,21 @@ WORDS = [
     "- ",
     '"',
 ]
+
+
+def gazetteer(names, **options):
+    return Gazetteer([Entity(name, name) for name in names], **options)
+
+
+def read_sentences(texts, names=None, **options):
+    """The text, the line and the offset of each sentence."""
+    return [
+        (doc.excerpt(start, end), doc.line_of(start), doc.offset + start)
+        for doc in read_docs(texts, names, **options)
+        for start, end in doc.sentences
+    ]
+
+
 prose = st.lists(st.sampled_from(WORDS), max_size=40).map("".join)
 
 
@@ -82,8 +98,8 @@ def test_sentences_end_at_the_marks(marked):
     ],
 )
 def test_capitals_numbers_and_known_names_decide_what_a_stop_ends(names, marked):
-    found = read_sentences([marked.replace("¶", "")], names and Gazetteer(dict.fromkeys(names)))
-    assert [sentence.text for sentence in found] == [s.strip() for s in marked.split("¶")]
+    found = read_sentences([marked.replace("¶", "")], names and gazetteer(names))
+    assert [text for text, *_ in found] == [s.strip() for s in marked.split("¶")]
 
 
 @seeded
@@ -100,12 +116,12 @@ def test_sentences_are_in_order_and_lose_only_white_space(text):
 @given(prose, st.sampled_from([None, "Ada! The", "Ada!"]))
 @example("Ada!\nThe ran.\n", "Ada! The")
 def test_a_file_read_in_passages_splits_like_one_string(tmp_path_factory, text, name):
-    path, names = tmp_path_factory.getbasetemp() / "passages.txt", name and Gazetteer({name: None})
+    path, names = tmp_path_factory.getbasetemp() / "passages.txt", name and gazetteer([name])
     path.write_text(text, "utf-8")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(documents, "_PASSAGE", 0)
-        from_file = [(s.text, s.line, s.start) for s in read_sentences(path, names)]
-    assert from_file == [(s.text, s.line, s.start) for s in read_sentences([text], names)]
+        patch.setattr(documents, "_PIECE", 0)
+        from_file = read_sentences(path, names)
+    assert from_file == read_sentences([text], names)
 
 
 def test_every_kind_of_input_gives_the_same_sentences(tmp_path):
@@ -119,27 +135,48 @@ def test_every_kind_of_input_gives_the_same_sentences(tmp_path):
     table.to_csv(tmp_path / "docs.csv", sep=";", index=False)
     table.to_json(tmp_path / "docs.jsonl", orient="records", lines=True)
     sources = [texts, iter(texts), dict(enumerate(texts)), table["Text"], table]
-    sources += [
-        tmp_path / "docs",
-        str(tmp_path / "docs"),
-        [first, second],
-        [str(first), str(second)],
-    ]
-    for source in [*sources, tmp_path / "docs.csv", tmp_path / "docs.jsonl"]:
-        found = [(s.text, s.line, s.start) for s in read_sentences(source)]
-        assert found == [("Ada left.", 1, 0), ("Ben stayed.", 2, 10), ("Zoë came.", 1, 0)]
-    assert [s.document for s in read_sentences(table)] == ["7", "7", "8"]
+    sources += [tmp_path / "docs", [first, second], tmp_path / "docs.csv", tmp_path / "docs.jsonl"]
+    sources += [[tmp_path / "docs", first], [first, first.parent / "more/../a.TXT", second]]
+    expected = [("Ada left.", 1, 0), ("Ben stayed.", 2, 10), ("Zoë came.", 1, 0)]
+    for source in sources:
+        assert read_sentences(source) == expected
+    for source in (str(tmp_path / "docs"), [str(first), str(second)]):
+        assert read_sentences(source, paths=True) == expected
+    assert [doc.source for doc in read_docs(table)] == ["7", "8"]
 
 
-@pytest.mark.parametrize("text", ["Ada left", "林岚住在青河市", "~ Ada left.", "Ada " * 100])
-def test_a_string_that_is_no_path_is_a_text(text):
-    assert [s.text for s in read_sentences(text)] == [text.strip()]
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ada left",
+        "林岚住在青河市",
+        "~ Ada left.",
+        "Ada " * 100,
+        "Ada founded Norvane, see notes.txt",
+    ],
+)
+def test_a_string_that_is_not_spelt_like_a_path_is_a_text(text):
+    assert read_sentences(text) == [(text.strip(), 1, 0)]
+
+
+@pytest.mark.parametrize(
+    "name", ["private.txt", "docs", "docs/", ".", "my notes.txt", "~/My files", r"C:\My files"]
+)
+def test_a_lone_string_spelt_like_a_path_is_refused_whether_or_not_it_exists(
+    tmp_path, monkeypatch, name
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "private.txt").write_text("Ada left.")
+    with pytest.raises(CetaError, match=r"spelt like a path.*Path\(\.\.\.\).*paths=True"):
+        read_docs(name)
+    for texts, options in (([name], {}), ({"a": name}, {}), (name, {"paths": False})):
+        assert [doc.text for doc in read_docs(texts, **options)] == [name]
 
 
 @pytest.mark.parametrize("path", ["docz", "docz/", "my notes.txt", ["a.txt", "b.txt"]])
 def test_a_mistyped_path_is_refused_at_once(path):
     with pytest.raises(CetaError, match="no file or folder"):
-        read_sentences(path)
+        read_docs(path, paths=True)
 
 
 def test_files_that_are_not_text_are_reported(tmp_path):
@@ -151,8 +188,9 @@ def test_files_that_are_not_text_are_reported(tmp_path):
         assert len(list(read_sentences(tmp_path))) == 1
     for encoding in ("latin-1", "utf-16", "utf-16-le"):
         (tmp_path / "a.txt").write_text("Zoë left.", encoding)
-        with pytest.raises(CetaError, match=r"a\.txt is not UTF-8"):
-            list(read_sentences(tmp_path / "a.txt"))
+        with pytest.raises(CetaError, match=r"a\.txt.*encoding="):
+            read_sentences(tmp_path / "a.txt")
+        assert read_sentences(tmp_path / "a.txt", encoding=encoding) == [("Zoë left.", 1, 0)]
 
 
 @pytest.mark.parametrize(
@@ -169,7 +207,7 @@ def test_what_is_not_a_document_is_refused(texts, message):
 
 
 def mentions(names, text, **options):
-    return [text[a:b] for a, b, _ in Gazetteer(dict.fromkeys(names), **options)(text)]
+    return [text[a:b] for a, b, _ in gazetteer(names, **options)(text)]
 
 
 @pytest.mark.parametrize(
@@ -211,4 +249,4 @@ def test_the_gazetteer_agrees_with_a_naive_search(names, text):
     for start, end in sorted(hits, key=lambda hit: (hit[0] - hit[1], hit[0])):
         if all(end <= a or b <= start for a, b in taken):
             taken.append((start, end))
-    assert [span[:2] for span in Gazetteer(dict.fromkeys(names))(text)] == sorted(taken)
+    assert [span[:2] for span in gazetteer(names)(text)] == sorted(taken)

@@ -19,6 +19,7 @@ import ceta_nb as ceta
 from ceta_nb.cli.options import (
     Columns,
     Device,
+    Encoding,
     Format,
     ModelFolder,
     Negative,
@@ -49,7 +50,7 @@ FactColumns = Annotated[
     Option("--column", help="A column of the facts, as head=company or head=1. Repeatable."),
 ]
 Language = Annotated[str, Option(help="The language of the labels to take from RDF.")]
-_OUTPUT = ("--output", "--out", "-o")
+_OUTPUT = ("--output", "-o")
 
 
 def _named(columns: list[str] | None) -> dict[str, str] | None:
@@ -115,6 +116,7 @@ def label(
     shard_size: ShardSize = None,
     skip_bad: SkipDocuments = False,
     quiet: Quiet = False,
+    encoding: Encoding = "utf-8",
 ) -> None:
     """Label raw text from a table of facts, and write a training file."""
     from ceta_nb.workflows.inspection import label_counts
@@ -122,7 +124,7 @@ def label(
     options: dict[str, Any] = {
         "aliases": aliases, "ignore_case": ignore_case, "negative_ratio": negative_ratio,
         "seed": seed, "columns": _named(columns), "relation": relation, "language": language,
-        "report": True, "context": context,
+        "report": True, "context": context, "encoding": encoding,
         "tagger": False if tagger and tagger.lower() == "none" else tagger,
     }  # fmt: skip
     if sharding := _sharding(output, shard_size, skip_bad):
@@ -142,7 +144,7 @@ def label(
         print(f"Held out {len(held):,} rows in {dev}")
     corpus.save(output)
     print(label_counts(corpus).map("{:,}".format).to_string())
-    unit = "passages" if "context" in corpus.extra else "sentences"
+    unit = "passages" if corpus.context == "document" else "sentences"
     print(f"Wrote {len(corpus):,} rows, from {len(corpus.texts):,} {unit}, to {output}")
 
 # %% ../../nbs/api/cli/text.ipynb #4ce4f26f
@@ -159,13 +161,14 @@ def inspect(
     negative: Negative = "auto",
     strict: Strict = False,
     skip_bad: SkipBad = False,
+    encoding: Encoding = "utf-8",
 ) -> None:
     """Show labels, lengths, duplicates, conflicts, leakage and label shift."""
     from ceta_nb.data.formats.writing import write_table
 
     if output is not None:
         check_output(output, *(path for source in data for path in files_of(source)))
-    options, splits = reading(format, columns, negative, strict, skip_bad), {}
+    options, splits = reading(format, columns, negative, strict, skip_bad, encoding), {}
     for source in data:
         for name, corpus in open_splits(source, Path(source).name, options).items():
             splits[f"{name} ({source})" if name in splits else name] = corpus
@@ -190,7 +193,9 @@ def _patterns(pairs: list[str] | None) -> dict[str, str]:
     return patterns
 
 
-def _entities(entities: str | None, columns: list[str] | None, language: str) -> object:
+def _entities(
+    entities: str | None, columns: list[str] | None, language: str, encoding: str
+) -> object:
     """The value of --entities, already read if other flags say how to read it."""
     from ceta_nb.data.formats.knowledge.reading import load_entities
 
@@ -198,7 +203,7 @@ def _entities(entities: str | None, columns: list[str] | None, language: str) ->
         return entities
     if entities is None:
         raise CetaError("--column and --language say how to read a file given as --entities.")
-    return load_entities(entities, _named(columns), language)
+    return load_entities(entities, _named(columns), language, encoding=encoding)
 
 # %% ../../nbs/api/cli/text.ipynb #0c7013c3
 _TRIPLE_FILES = "A .csv, .tsv, .jsonl, .parquet, .ttl, .nt or .graphml file, or a .neo4j folder."
@@ -260,7 +265,7 @@ def _plotting(tables: "Iterator[pd.DataFrame]", path: Path) -> "Iterator[pd.Data
 
     seen = []
     for table in tables:
-        seen.append(table[["head", "relation", "tail", "confidence", "head_type", "tail_type"]])
+        seen.append(table.drop(columns="sentence"))
         yield table
     save_figure(plot_graph(pd.concat(seen)), path)
 
@@ -316,6 +321,7 @@ def extract(
     ] = "fp32",
     shard_size: ShardSize = None,
     skip_bad: SkipDocuments = False,
+    encoding: Encoding = "utf-8",
 ) -> None:
     """Extract triples from raw text, writing them as it goes."""
     from ceta_nb.extraction import extract_tables
@@ -325,7 +331,8 @@ def extract(
     elif merge or plot:
         raise CetaError("--merge and --plot need a single file. For shards, run `ceta merge` next.")
     options: dict[str, Any] = {
-        "types": _type_matches(types), "entities": _entities(entities, columns, language),
+        "entities": _entities(entities, columns, language, encoding),
+        "types": _type_matches(types), "encoding": encoding,
         "tagger": tagger, "patterns": _patterns(patterns), "values": values, "aliases": aliases,
         "ignore_case": ignore_case, "threshold": threshold, "device": device,
     }  # fmt: skip
@@ -353,9 +360,10 @@ def score(
     gold: Annotated[Path, Argument(help="The true ones: head, relation, tail, perhaps document.")],
     aliases: Aliases = None,
     as_json: Annotated[bool, Option("--json", help="Print the scores as JSON, in 0..1.")] = False,
+    encoding: Encoding = "utf-8",
 ) -> None:
     """Score extracted triples against the true ones, overall and by relation."""
-    scores = ceta.score_triples(triples, gold, aliases=aliases)
+    scores = ceta.score_triples(triples, gold, aliases=aliases, encoding=encoding)
     if as_json:
         print(json.dumps(vars(scores) | {"per_relation": scores.per_relation.to_dict("index")}))
     else:

@@ -6,33 +6,32 @@
 __all__ = ['Gazetteer']
 
 # %% ../../nbs/api/entities/names.ipynb #18e0f8b8
-from collections.abc import Iterable, Mapping
-from itertools import chain
+from collections.abc import Iterable
 
 from ..data.corpus import Span
 from ..data.formats.spans import is_boundary
 from ..data.sentences import MEETS_A_STOP
 from ..data.spelling import Folding
+from ..doc import Entity
 from ..errors import CetaError
 
 # %% ../../nbs/api/entities/names.ipynb #4c94c391
 class Gazetteer:
-    """Finds entities by name. `types` maps each entity to its type, or to `None`."""
+    """Finds entities by their names and aliases."""
 
-    def __init__(
-        self,
-        types: Mapping[str, str | None],
-        aliases: Iterable[tuple[str, str]] = (),  # (entity, another name for it)
-        ignore_case: bool = False,
-    ) -> None:
+    def __init__(self, entities: Iterable[Entity], ignore_case: bool = False) -> None:
         import ahocorasick
 
-        self._types, self._folding = types, Folding(ignore_case)
-        self._entities: dict[str, tuple[str, ...]] = {}
-        for entity, name in chain(zip(types, types, strict=True), aliases):
-            known = self._entities.get(key := self._folding.name(name), ())
-            if key and entity not in known:
-                self._entities[key] = (*known, entity)
+        self._folding, self._entities = Folding(ignore_case), dict[str, tuple[Entity, ...]]()
+        self.by_value: dict[str, tuple[Entity, ...]] = {}  # the dates and numbers among them
+        kinds = set()
+        for entity in entities:
+            kinds.add(entity.type)
+            if entity.value is not None:
+                self.by_value[entity.value] = (*self.by_value.get(entity.value, ()), entity)
+            for key in {self._folding.name(name) for name in (entity.name, *entity.aliases)} - {""}:
+                self._entities[key] = (*self._entities.get(key, ()), entity)
+        self.types = None if None in kinds else frozenset(filter(None, kinds))  # if each has one
         if not self._entities:
             raise CetaError("The list of entities holds no name.")
         self._automaton = ahocorasick.Automaton(ahocorasick.STORE_LENGTH)
@@ -41,7 +40,7 @@ class Gazetteer:
         self._automaton.make_automaton()
         self._meets_stops = any(map(MEETS_A_STOP.search, self._entities))
 
-    def link(self, text: str) -> list[tuple[Span, tuple[str, ...]]]:
+    def link(self, text: str) -> list[tuple[Span, tuple[Entity, ...]]]:
         """Each mention in `text`, from left to right, with the entities that it may name."""
         folded, origins = self._folding.sentence(text)
         taken, found = bytearray(len(text)), []
@@ -55,18 +54,13 @@ class Gazetteer:
             if whole and is_boundary(text, start) and is_boundary(text, end):
                 taken[start:end] = b"\1" * (end - start)
                 entities = self._entities[key]
-                kinds = {self._types.get(entity) for entity in entities} - {None}
+                kinds = {entity.type for entity in entities} - {None}
                 found.append((Span(start, end, kinds.pop() if len(kinds) == 1 else None), entities))
         return sorted(found)
 
-    def named(self, name: str) -> tuple[str, ...]:
+    def named(self, name: str) -> tuple[Entity, ...]:
         """The entities that have this name or alias."""
         return self._entities.get(self._folding.name(name), ())
-
-    def types(self) -> frozenset[str] | None:
-        """The types of the entities, if every one has a type."""
-        kinds = set(self._types.values())
-        return None if None in kinds else frozenset(filter(None, kinds))
 
     def for_splitting(self, text: str) -> list[tuple[int, int]]:
         """Where the names in `text` lie, if any name could change where a sentence ends."""

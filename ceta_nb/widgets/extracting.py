@@ -48,7 +48,11 @@ def _names_html(names: Gazetteer, entities: Any, text: str) -> str:
     if met := [*dict.fromkeys(text[span.start : span.end] for span in names(text))]:
         more = f" and {len(met) - 20:,} more" * (len(met) > 20)
         return f"<div>Listed names in the text: {as_text(', '.join(met[:20]))}{more}.</div>"
-    some = "" if entities is names else ", ".join(islice(load_entities(entities).types, 5))
+    some = (
+        ""
+        if entities is names
+        else ", ".join(e.name for e in islice(load_entities(entities).entities().values(), 5))
+    )
     return problem(
         f"The text has none of the names that this box knows{f', such as {some}' * bool(some)}. "
         "Add yours to entities=, or leave that out to have a tagger find them."
@@ -76,7 +80,7 @@ def extraction_box(
         return listed_names(options.get("entities"), options.get("aliases"), ignore_case)
 
     def extract() -> None:
-        if not (typed := box.value.replace("\ufeff", "")).strip():
+        if not (typed := box.value).strip():
             result.value = "Type some text, then press Extract."
             return
         result.value = "Reading…"

@@ -6,39 +6,27 @@
 __all__ = ['Triples', 'make_component']
 
 # %% ../../nbs/api/workflows/spacy_component.ipynb #e2ebfcc4
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc
 
-if TYPE_CHECKING:
-    from ceta_nb.data.formats.documents import Sentence
-    from ceta_nb.entities.finders import Mentions
-
 # %% ../../nbs/api/workflows/spacy_component.ipynb #1a5e4511
-@dataclass
-class _Entities:
-    """The entities of one `Doc`, as (start, end, type) in characters."""
+def _as_ours(doc: Doc, source: str) -> Any:
+    """One of our Docs, with the text and the entities of one of spaCy's."""
+    from ceta_nb.data.corpus import Span
+    from ceta_nb.data.pairs import Window
+    from ceta_nb.data.sentences import split_sentences
+    from ceta_nb.doc import Doc as Ours
+    from ceta_nb.entities.finders import as_spelt
 
-    spans: list[tuple[int, int, str]]
-
-    def for_splitting(self, text: str) -> list[tuple[int, int]]:
-        return [span[:2] for span in self.spans]
-
-    def within(self, sentence: "Sentence") -> "Mentions":
-        from ceta_nb.data.corpus import Span
-        from ceta_nb.entities.finders import as_spelt
-
-        first, last = sentence.start, sentence.start + len(sentence.text)
-        near = self.spans[bisect_left(self.spans, (first,)) : bisect_left(self.spans, (last,))]
-        inside = (
-            Span(start - first, end - first, kind) for start, end, kind in near if end <= last
-        )
-        return as_spelt(inside, sentence.text)
+    spans = [Span(e.start_char, e.end_char, e.label_) for e in doc.ents if e.text.strip()]
+    ours = Ours(doc.text, source, list(split_sentences(doc.text, [span[:2] for span in spans])))
+    inside = [span for span in spans if span.end <= ours.sentence_of(span.start)[1]]
+    return replace(ours, mentions=as_spelt(inside, Window(ours, 0, len(ours.text), ())))
 
 # %% ../../nbs/api/workflows/spacy_component.ipynb #ce36295f
 class Triples:
@@ -54,22 +42,18 @@ class Triples:
         check_threshold(self.model, threshold)
 
     def _annotate(self, docs: Sequence[Doc]) -> None:
-        from ceta_nb.data.formats.documents import sentences_of
+        from ceta_nb.entities.choosing import Finders
         from ceta_nb.entities.finders import SPACY_MINOR, Finder
-        from ceta_nb.extraction import triples_in
+        from ceta_nb.extraction import table_of, with_triples
 
-        named, marked = {f"text {number}": doc for number, doc in enumerate(docs)}, {}
-        for name, doc in named.items():
-            ents = [(e.start_char, e.end_char, e.label_) for e in doc.ents if e.text.strip()]
-            marked[name], doc._.triples = _Entities(ents), []
-        sentences = (
-            s for n, doc in named.items() for s in sentences_of([(n, doc.text)], marked[n])
-        )
-        finder = Finder(lambda batch: [marked[s.document].within(s) for s in batch])
-        find = self.wants.of(finder._replace(minor=SPACY_MINOR)).find
-        table = triples_in(self.model, sentences, find, self.wants.matcher, self.threshold)
+        given = Finder(lambda batch: [list(each.mentions) for each in batch], minor=SPACY_MINOR)
+        find = Finders([self.wants.of(given)], self.model.context)
+        ours = find(_as_ours(doc, str(number)) for number, doc in enumerate(docs))
+        table = table_of(with_triples(self.model, ours, self.wants.matcher, self.threshold))
+        for doc in docs:
+            doc._.triples = []
         for triple in table.to_dict("records"):
-            named[triple.pop("document")]._.triples.append(triple)
+            docs[int(triple.pop("document"))]._.triples.append(triple)
 
     def __call__(self, doc: Doc) -> Doc:
         self._annotate([doc])
