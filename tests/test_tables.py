@@ -17,7 +17,7 @@ import pytest
 import ceta_nb as ceta
 from ceta_nb.data.formats.documents import read_docs
 from ceta_nb.data.formats.tables import read_table
-from ceta_nb.data.formats.writing import check_table_path, write_table
+from ceta_nb.data.writing import check_table_path, write_table
 
 pytestmark = pytest.mark.filterwarnings("error::ceta_nb.errors.CetaWarning")
 

@@ -176,7 +176,7 @@ def predict(
     precision: Annotated[str, Option(help="bf16, int8 or auto: faster, less exact.")] = "fp32",
 ) -> None:
     """Predict a relation for each row, in the order of the input."""
-    from ceta_nb.data.formats.writing import write_table
+    from ceta_nb.data.writing import write_table
 
     if output is not None:
         check_output(output, *files_of(data))

@@ -79,7 +79,7 @@ def audit(
     quiet: Quiet = False,
 ) -> None:
     """Rank suspect labels. Without --model, takes --folds and the settings of `ceta train`."""
-    from ceta_nb.data.formats.writing import write_table
+    from ceta_nb.data.writing import write_table
 
     settings: dict[str, Any] = parse_settings(context.args)
     options = reading(format, columns, negative, strict, skip_bad)

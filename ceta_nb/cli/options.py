@@ -128,7 +128,7 @@ def files_of(data: str) -> list[Path]:
 
 def check_output(output: Path, *inputs: str | Path | None) -> None:
     """Refuse, before any work, a table that cannot be written or would replace an input."""
-    from ceta_nb.data.formats.writing import check_table_path
+    from ceta_nb.data.writing import check_table_path
 
     check_table_path(output)
     check_apart(output, *inputs)

@@ -54,7 +54,7 @@ def describe(
     skip_bad: SkipBad = False,
 ) -> None:
     """Draft a table that describes each relation of DATA, for you to edit."""
-    from ceta_nb.data.formats.writing import write_table
+    from ceta_nb.data.writing import write_table
 
     check_output(output)
     if output.expanduser().exists():

@@ -164,7 +164,7 @@ def inspect(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Show labels, lengths, duplicates, conflicts, leakage and label shift."""
-    from ceta_nb.data.formats.writing import write_table
+    from ceta_nb.data.writing import write_table
 
     if output is not None:
         check_output(output, *(path for source in data for path in files_of(source)))

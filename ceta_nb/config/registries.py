@@ -82,7 +82,7 @@ SCORERS = Registry("scorers", "scorers.", {
 
 # %% ../../nbs/api/config/registries.ipynb #8a708f02
 OUTPUTS = Registry("outputs", "", {
-    "corpus file": "data.formats.writing:write_corpus",
+    "corpus file": "data.writing:write_corpus",
     "corpus page": "workflows.inspection:corpus_html",
     "distilled model": "workflows.distilling:distil",
     "comparison plot": "plots.comparison:plot_comparison",

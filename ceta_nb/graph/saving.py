@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..data.formats.writing import write_table
+from ..data.writing import write_table
 from ..errors import CetaError, explained
 from .edges import edges_of, require_triples
 from .neo4j import write_neo4j

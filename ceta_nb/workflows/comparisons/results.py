@@ -18,7 +18,7 @@ import pandas as pd
 
 from ...config.registries import OUTPUTS
 from ...data.datasets.loading import Dataset
-from ...data.formats.writing import write_table
+from ...data.writing import write_table
 from ...errors import CetaError
 from ...evaluation.statistics import interval, p_value, resample_mean_f1
 from ...system.files import check_writable, replacing

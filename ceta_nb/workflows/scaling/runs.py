@@ -18,7 +18,7 @@ import pandas as pd
 from ...data.corpus import mended
 from ...data.formats import shards
 from ...data.formats.documents import Entry
-from ...data.formats.writing import write_table
+from ...data.writing import write_table
 from ...errors import CetaError, CetaWarning, explained
 from ...system.files import locked
 from ...system.progress import progress_bar
