@@ -30,10 +30,12 @@ from .data.markup import as_text, html_table
 from .data.relations import Relations
 from .data.sampling import CandidateSets
 from .data.types import in_types
+from .doc import Context
 from .errors import CetaError, CetaWarning, explained
 from .evaluation.metrics import Floats, Scores, score
 from .evaluation.thresholds import outcomes
 from .extraction import extract_tables
+from .methods.adapting import adapt
 from .methods.job import Selector
 from .networks.fast.int8 import prediction_arithmetic
 from .networks.heads import Sigmoid
@@ -43,7 +45,6 @@ from .scorers.lexical import top_features
 from .system.files import check_writable, last_whole, replacing
 from .system.hardware import choose_device, seeded
 from .system.processes import process_index
-from .methods.adapting import adapt
 
 # %% ../nbs/api/model.ipynb #56788753
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,9 +73,9 @@ class Model:
         return isinstance(self.scorer.head, Sigmoid)
 
     @property
-    def context(self) -> str:
+    def context(self) -> Context:
         """What it reads at once: a "sentence", or a passage of a "document"."""
-        return str(self.settings.get("context", "sentence"))
+        return "document" if self.settings.get("context") == "document" else "sentence"
 
     def __repr__(self) -> str:
         keys = [k for k in ("method", "encoder", "preset", "adaptation") if k in self.settings]
@@ -144,7 +145,7 @@ class Model:
 
     def extract(
         self,
-        texts: Texts,  # strings, a text file, a folder of them, or a table with a text column
+        texts: Texts,  # strings, the Path of a file or a folder, or a table with a text column
         *,
         entities: Any = None,  # names, a table, a Hugging Face tagger's name, or a function
         tagger: Any = None,  # finds further entities: a tagger's name, a spaCy pipeline, a function
@@ -155,13 +156,14 @@ class Model:
         types: Mapping[str, str | None] | None = None,  # found type to the model's; None skips it
         threshold: float | None = None,  # keep each relation this probable, not just the likeliest
         merge: bool = False,  # one row for each fact
-        paths: bool = True,  # if False, each string in `texts` is a text, and never a file's name
+        paths: bool | None = None,  # if True, strings name files; if False, even "a.txt" is text
+        encoding: str = "utf-8",  # of the files that are read
     ) -> pd.DataFrame:
         """The triples in raw text. By default dslim/bert-base-NER finds the entities."""
         tables = extract_tables(
             self, texts, entities=entities, tagger=tagger, patterns=patterns, values=values,
             aliases=aliases, ignore_case=ignore_case, types=types, threshold=threshold, merge=merge,
-            paths=paths,
+            paths=paths, encoding=encoding,
         )  # fmt: skip
         return pd.concat([*tables], ignore_index=True)
 
@@ -205,14 +207,16 @@ class Model:
 
     def distil(
         self, corpus: Corpus | Texts, dev: Corpus | None = None, *, rows: int = 40_000,
-        entities: Any = None, **training: Any,
+        entities: Any = None, paths: bool | None = None, encoding: str = "utf-8", **training: Any,
     ) -> "Model":  # fmt: skip
         """A small, fast model that imitates this one. The corpus needs no labels.
 
-        It may be raw text, whose `entities` are found as in `extract`. At most so many `rows` are
+        It may be raw text, which is read as in `extract`. At most so many `rows` are
         used. `dev` and any other keyword are those of `fit`.
         """
-        return OUTPUTS["distilled model"](self, corpus, dev, rows, entities, **training)
+        return OUTPUTS["distilled model"](
+            self, corpus, dev, rows, entities, paths, encoding, **training
+        )
 
     def save(self, path: str | Path) -> None:
         """Write a self-contained folder. It may replace an earlier model, but nothing else.

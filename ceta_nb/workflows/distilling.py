@@ -27,13 +27,21 @@ from ..system.hardware import arithmetic, choose_device
 
 # %% ../../nbs/api/workflows/distilling.ipynb #8f521e62
 def _rows_of(
-    model: Model, source: Any, entities: Any, rows: int, training: dict[str, Any]
+    model: Model,
+    source: Any,
+    entities: Any,
+    paths: bool | None,
+    encoding: str,
+    rows: int,
+    training: dict[str, Any],
 ) -> Corpus:
     if isinstance(source, Corpus) and entities is not None:
         raise CetaError("A corpus has its entities already. Give entities= only with raw text.")
     device, parts = training.get("device", "auto"), []
     for part in (
-        [source] if isinstance(source, Corpus) else candidate_pairs(model, source, entities, device)
+        [source]
+        if isinstance(source, Corpus)
+        else candidate_pairs(model, source, entities, device, paths, encoding)
     ):
         parts.append(part)
         if sum(map(len, parts)) >= rows:
@@ -60,7 +68,14 @@ _OF_FIT = ("seed", "progress", "on_epoch", "checkpoint", "checkpoint_steps", "on
 
 
 def distil(
-    model: Model, corpus: Any, dev: Corpus | None, rows: int, entities: Any, **training: Any
+    model: Model,
+    corpus: Any,
+    dev: Corpus | None,
+    rows: int,
+    entities: Any,
+    paths: bool | None,
+    encoding: str,
+    **training: Any,
 ) -> Model:
     """What `Model.distil` does."""
     if model.multi_label or model.settings.get("context") == "document":
@@ -69,7 +84,9 @@ def distil(
         )
     rows, training = checked("rows", rows, Count), PUPIL | training
     explain_settings(**{k: v for k, v in training.items() if k not in _OF_FIT})  # checks them
-    corpus = in_types(_rows_of(model, corpus, entities, rows, training), model.types)
+    corpus = in_types(
+        _rows_of(model, corpus, entities, paths, encoding, rows, training), model.types
+    )
     rng = np.random.default_rng(0)  # the same rows for every seed, whose answers are then known
     corpus = corpus[varied_rows(corpus, rows, rng)]
     targets = _targets(model, corpus, training)
