@@ -3,7 +3,7 @@
 import json
 import re
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import pytest
 import sentencepiece
@@ -22,7 +22,8 @@ from transformers import (
 
 import ceta_nb as ceta
 from ceta_nb.networks.fast.bert_pass import lean_pass
-from ceta_nb.system.hub import load_model, rebuild_model, save_config
+from ceta_nb.system import hub
+from ceta_nb.system.hub import PINNED, load_model, pinned_name, rebuild_model, save_config
 
 SMALL = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
 RELATIVE = {"relative_attention": True, "pos_att_type": ["c2p", "p2c"], "intermediate_size": 16}
@@ -219,3 +220,48 @@ def test_a_frozen_transformer_avoids_the_attention_that_mps_lacks(tmp_path, monk
     with torch.device("meta"):  # which, like MPS, is neither a CPU nor CUDA
         states, mask = torch.ones(2, 5, 128), torch.ones(2, 5, dtype=torch.bool)
     assert lean_pass(frozen(TINY_BERT).to("meta"), states, mask).shape == states.shape
+
+
+@pytest.fixture
+def asked(monkeypatch):
+    """The (name, revision) of each request for a model's files."""
+    requests, fetch = [], transformers.utils.hub.cached_files
+
+    def recorded(*given, **more):
+        requests.append((more.get("path_or_repo_id") or given[0], more.get("revision")))
+        return fetch(*given, **more)
+
+    monkeypatch.setattr(transformers.utils.hub, "cached_files", recorded)
+    return requests
+
+
+def test_every_file_of_a_default_model_comes_from_its_pinned_commit(asked):
+    load_model(TINY_BERT, AutoModel)
+    assert len(asked) > 2 and set(asked) == {(TINY_BERT, PINNED[TINY_BERT].revision)}
+
+
+def test_a_saved_name_outlives_a_change_of_the_pin(asked, monkeypatch):
+    name, revision = pinned_name(TINY_BERT), PINNED[TINY_BERT].revision
+    monkeypatch.setitem(PINNED, TINY_BERT, hub.Pin("0" * 40, "MIT"))
+    load_model(name, AutoModel)
+    assert set(asked) == {(TINY_BERT, revision)} and pinned_name(name) == name
+
+
+def test_a_folder_is_never_taken_for_a_pinned_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder in (TINY_BERT, f"mine@{'a' * 40}"):
+        save_tiny(tmp_path / folder)
+        assert pinned_name(folder) is None and hub.model_config(folder)["hidden_size"] == 16
+
+
+def test_a_hub_name_keeps_its_slash_on_windows(asked, monkeypatch):
+    class OnWindows(PureWindowsPath):
+        def exists(self):
+            return False
+
+        def expanduser(self):
+            return self
+
+    monkeypatch.setattr(hub, "Path", OnWindows)
+    assert hub.model_config(TINY_BERT)["model_type"] == "bert"
+    assert {name for name, _ in asked} == {TINY_BERT}
