@@ -16,7 +16,8 @@ import pytest
 
 import ceta_nb as ceta
 from ceta_nb.data.formats.documents import read_docs
-from ceta_nb.data.formats.tables import read_table
+from ceta_nb.data.formats.sources import Source
+from ceta_nb.data.formats.tables import grid, read_table
 from ceta_nb.data.writing import check_table_path, write_table
 
 pytestmark = pytest.mark.filterwarnings("error::ceta_nb.errors.CetaWarning")
@@ -291,3 +292,69 @@ def test_reading_neither_heeds_nor_changes_the_callers_limit_on_a_cell(tmp_path)
         assert seen == [(200_000, 100), (1, 100)]
     finally:
         csv.field_size_limit(before)
+
+
+# Encodings
+
+
+ACCENTED = {
+    "table": "text,head,tail,label\nZoë met Bram,Zoë,Bram,1\n",
+    "tabs": "text\thead\ttail\tlabel\nZoë met Bram\tZoë\tBram\t1\n",
+    "lines": '{"text": "Zoë met Bram", "head": "Zoë", "tail": "Bram", "label": 1}\n',
+    "array": '[{"text": "Zoë met Bram", "head": "Zoë", "tail": "Bram", "label": 1}]',
+    "semeval": '1\t"<e1>Zoë</e1> met <e2>Bram</e2>"\n1\n',
+}
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("name", ACCENTED)
+def test_another_encoding_is_refused_until_it_is_named(saved, tmp_path, name, encoding):
+    path, labels = saved(ACCENTED[name].encode(encoding)), tmp_path / "map"
+    labels.write_text("NA 0\nsalué 1\n", encoding)
+    with pytest.raises(ceta.CetaError, match=r"rows\.csv is not UTF-8 text.*encoding="):
+        ceta.read(path, skip_bad=True)
+    corpus = ceta.read(path, labels=labels, encoding=encoding)
+    assert cells(corpus) == [["Zoë met Bram", "Zoë", "Bram", "salué"]]
+
+
+def test_utf8_by_any_name_may_have_its_mark_and_other_names_are_checked(saved):
+    path = saved(ACCENTED["array"].encode("utf-8-sig"))
+    assert ceta.read(path, encoding="UTF8").texts == ["Zoë met Bram"]
+    for name in ("ansi-ish", "hex", None):
+        with pytest.raises(ceta.CetaError, match="Unknown encoding"):
+            ceta.read(path, encoding=name)
+
+
+# Headers, and tables without one
+
+
+@pytest.mark.parametrize("cell", ["T", "text", "Class"])
+@pytest.mark.parametrize(("title", "end"), [("", "\n"), ("", "\n\n"), ("Our firms\n", "\n")])
+def test_one_cell_of_data_never_makes_its_line_the_header(saved, cell, title, end):
+    rows = ["Key,Maker,Town", "OM,Oakmere,Tessel", f"{cell},Tolmouth,Velmora", ""]
+    with pytest.raises(ceta.CetaError, match="no column 'text' among 'Key', 'Maker', 'Town'"):
+        ceta.read(saved(title + end.join(rows)))
+
+
+def test_a_header_that_names_one_column_may_still_lie_under_a_title(saved):
+    def table(content):
+        return [row for _, row in read_table(saved(content), {"name": ["term"]})[1]]
+
+    assert table("People\nKey,Term\n1,Ada\n") == [{"Key": "1", "name": "Ada"}]
+    assert table("People\n\nTerm\nAda\n") == [{"name": "Ada"}]
+    assert table("People\nAda\nTerm\n") == [{"People": "Ada"}, {"People": "Term"}]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'Ada,runs,"Oak, Elm"\n\nBram,left,Ash,\n',
+        "Ada;runs;Oak, Elm\n;;\nBram;left;Ash\n",
+        "Ada\truns\tOak, Elm\r\n\r\n\ufeffBram\tleft\tAsh\r\n",
+        "| Ada | runs | Oak, Elm |\n\n| Bram | left | Ash |\n",
+        'Ada runs  "Oak, Elm"\n\nBram left Ash\n',
+    ],
+)
+def test_a_grid_gives_every_filled_row_with_its_line(saved, content):
+    _, rows = grid(Source(saved(content)), "\t;|, ", width=3)
+    assert list(rows) == [(1, ["Ada", "runs", "Oak, Elm"]), (3, ["Bram", "left", "Ash"])]

@@ -34,7 +34,7 @@ from ceta_nb.cli.options import (
     reading,
 )
 from ..errors import CetaError
-from ..system.team import is_first, joined_team
+from ..system.processes import joined_team, process_index
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -77,7 +77,7 @@ def _sharding(output: Path | None, shard_size: int | None, skip_bad: bool) -> di
 
 
 def _report(totals: dict[str, int], unit: str, output: Path) -> None:
-    if is_first():
+    if not process_index():
         read = f"{totals['documents'] - totals['skipped']:,} documents"
         print(f"Wrote {totals['rows']:,} {unit}, from {read}, to {output}")
 

@@ -28,7 +28,7 @@ class Section(NamedTuple):
 def sections() -> list[Section]:
     """Every section, the weakest first."""
     parser = ConfigParser(interpolation=None, inline_comment_prefixes=["#"])
-    parser.read_string(bundled("settings.ini").read_text(encoding="utf-8-sig"))
+    parser.read_string(bundled("settings.ini").read_text(encoding="utf-8"))
 
     def narrowness(kind: str, name: str | None) -> int:
         families = [None, *parser["families"][kind].split()]

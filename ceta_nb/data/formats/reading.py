@@ -52,7 +52,7 @@ def read(
     skip_bad: bool = False,
     encoding: str = "utf-8",
 ) -> Corpus:
-    """Read a corpus from a file, a brat folder, a DataFrame or a Hugging Face Dataset.
+    """Read a corpus from `source`: a file, a brat folder, a DataFrame or a Hugging Face Dataset.
 
     `format` overrides recognition by content. `columns` names a table's columns, as in
     `{"text": "Sentence"}`. `negative` is the label that means "no relation": a name, "auto" for the

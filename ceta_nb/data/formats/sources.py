@@ -88,8 +88,21 @@ def _kind(given: Any, encoding: str) -> str:
     return "parquet" if has_shards(path) else "folder"
 
 # %% ../../../nbs/api/data/formats/sources.ipynb #407ade49
-class _Content:
-    """The half of a source that gives its whole content."""
+def _records(source: "Source", keep_bad: bool) -> tuple[str, Records]:
+    if source.kind == "json":
+        return streams.records(source.path, source.encoding, keep_bad)
+    if source.kind == "parquet":
+        files = shard_files(source.path) if source.path.is_dir() else [source.path]
+        rows: Iterator[Any] = chain.from_iterable(map(_parquet_records, files))
+    elif source.on_disk:
+        raise CetaError(f"{source.name} is not JSON, which this format needs.")
+    else:
+        rows = (frame_records if source.kind == "DataFrame" else _dataset_records)(source.given)
+    return f"{source.name}, row", enumerate(rows)
+
+# %% ../../../nbs/api/data/formats/sources.ipynb #bf4ba98b
+class Source:
+    """What was given to a reader, with the user's own names for its `columns`."""
 
     def __init__(
         self, given: Any, columns: Mapping[str, str] | None = None, encoding: str = "utf-8"
@@ -98,37 +111,18 @@ class _Content:
         self.kind = _kind(given, encoding)  # DataFrame, Dataset, folder, parquet, xlsx, json, text
         self.on_disk = self.kind not in ("DataFrame", "Dataset")
         self.has_records = self.kind in ("DataFrame", "Dataset", "parquet", "json")
-        self.name = str(self.path) if self.on_disk else self.kind
-
-    @property
-    def path(self) -> Path:
-        """The file or folder of a source that is `on_disk`."""
-        return Path(self.given).expanduser()
+        self.path = Path(given if self.on_disk else self.kind).expanduser()
+        self.name = str(self.path)
 
     def records(self, keep_bad: bool = False) -> tuple[str, Records]:
         """A place that awaits a number, such as "a.jsonl, line", and the numbered records."""
-        match self.kind:
-            case "DataFrame":
-                return "DataFrame, row", enumerate(frame_records(self.given))
-            case "Dataset":
-                return "Dataset, row", enumerate(_dataset_records(self.given))
-            case "parquet":
-                files = shard_files(self.path) if self.path.is_dir() else [self.path]
-                rows = chain.from_iterable(map(_parquet_records, files))
-                return f"{self.name}, row", enumerate(rows)
-            case "json":
-                return streams.records(self.path, self.encoding, keep_bad)
-        raise CetaError(f"{self.name} is not JSON, which this format needs.")
+        return _records(self, keep_bad)
 
     def lines(self) -> tuple[str, Records]:
         """The same for the lines of a text file that are not blank."""
         if self.kind != "text":
             raise CetaError(f"{self.name} is not plain text, which this format needs.")
         return f"{self.name}, line", streams.filled_lines(self.path, self.encoding)
-
-# %% ../../../nbs/api/data/formats/sources.ipynb #bf4ba98b
-class Source(_Content):
-    """What was given to `read`, with the user's own names for its `columns`."""
 
     @cached_property
     def first_records(self) -> list[Any]:

@@ -13,6 +13,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,7 +21,7 @@ from typing import Any, NamedTuple
 from . import streams
 from .sources import LIST, Source
 from .spans import BadRecord, shown
-from .streams import BOM, Records
+from .streams import Records
 from .workbooks import Sheet, open_workbook
 from ...errors import CetaError, CetaWarning, unknown
 
@@ -104,7 +105,7 @@ def _cleaned(row: Sequence[Any]) -> list[Any]:
         cells.pop()
     return cells
 
-# %% ../../../nbs/api/data/formats/tables.ipynb #6c85ec7e
+# %% ../../../nbs/api/data/formats/tables.ipynb #571e5f0b
 _TOP = 50
 
 
@@ -116,18 +117,21 @@ class _Header(NamedTuple):
 
 
 def _find_header(rows: Iterable[tuple[int, Any]], wanted: _Wanted) -> _Header:
-    best = _Header(-1, 0, [], 0)
+    best, widest, previous = _Header(-1, 0, [], 0), 0, 0
     filled = ((number, cells, len(row)) for number, row in rows if (cells := _cleaned(row)))
     for number, row, width in islice(filled, _TOP):
         cells = [cell_text(cell) or "" for cell in row]
-        found = wanted.candidates(cells)
-        if (len(found), len(cells) > 1) > (best.fits, len(best.cells) > 1):
-            best = _Header(len(found), number, cells, width)
+        found, count = wanted.candidates(cells), sum(map(bool, cells))
         if len(found) > 1 and found.keys() >= set(wanted.required):
             return _Header(len(found), number, cells, width)
+        under_a_title = count > widest or (widest == 1 and number > previous + 1)
+        is_better = len(found) > best.fits or (not best.fits and len(best.cells) == 1 < count)
+        if under_a_title and is_better:
+            best = _Header(len(found), number, cells, width)
+        widest, previous = max(widest, count), number
     return best
 
-
+# %% ../../../nbs/api/data/formats/tables.ipynb #fda19b2e
 def _past_the_title(header: _Header, rows: Records, place: str) -> Records:
     named, above = sum(map(bool, header.cells)), []
     for number, row in rows:
@@ -161,8 +165,10 @@ def _data(header: _Header, rows: Records) -> Iterator[tuple[int, list[Any], int]
         if (cells := _cleaned(row)) in ([], ["```"]):
             continue
         if len(cells) == len(header.cells) and cell_text(cells[-1]) == header.cells[-1]:
-            texts = [(cell_text(cell) or "").lstrip(BOM).strip('"') for cell in cells]
-            if texts == [cell.strip('"') for cell in header.cells]:
+            if all(
+                plain_word(a or "") == plain_word(b)
+                for a, b in zip(cells, header.cells, strict=True)
+            ):
                 after_header = True
                 continue
         if not (after_header and _is_rule(cells)):
@@ -189,35 +195,6 @@ def _below(header: _Header, rows: Records, wanted: _Wanted, place: str, text: bo
             yield number, dict(zip(names, cells + [None] * (len(names) - len(cells)), strict=True))
 
 # %% ../../../nbs/api/data/formats/tables.ipynb #22bd91c2
-def _next_row(reader: Iterator[list[str]]) -> list[str] | None:
-    """The next row, if any. The limit on a cell is the whole process's, so it is put back."""
-    callers_limit = csv.field_size_limit(streams.MAX_LINE)
-    try:
-        return next(reader, None)
-    finally:
-        csv.field_size_limit(callers_limit)
-
-
-def _split(file: Source, lines: int | None = None, marks: str = BOM, **dialect: Any) -> Records:
-    """The rows of the first `lines`, or of all. A row loses any `marks` that it starts with."""
-    number = 1
-
-    def source() -> Iterator[str]:
-        for at, line in enumerate(islice(streams.lines(file.path, file.encoding, True), lines), 1):
-            yield line.lstrip(marks) if at == number else line
-
-    reader = csv.reader(source(), **dialect)
-    try:
-        while (row := _next_row(reader)) is not None:
-            yield number, row
-            number = reader.line_num + 1
-    except csv.Error as error:
-        raise CetaError(
-            f"{file.name}, line {number}: a quoted cell is not closed properly ({error}). "
-            'A quotation mark inside one is written twice, as "".'
-        ) from None
-
-
 def _swallows_rows(row: list[str], width: int) -> bool:
     """Whether this looks like several rows of a script's file that were read as one."""
     if not any("\n" in cell and cell.count("\t") >= width - 1 > 0 for cell in row):
@@ -225,33 +202,28 @@ def _swallows_rows(row: list[str], width: int) -> bool:
     return all("\t" in line for line in "\t".join(row).split("\n") if line.strip())
 
 
-def _quoting(file: Source, separator: str, width: int) -> int:
-    if separator != "\t":
-        return csv.QUOTE_MINIMAL
+def _split(file: Source, separator: str, width: int, **options: bool) -> Records:
+    split = partial(streams.split_rows, file.path, file.encoding, delimiter=separator, strict=True)
     with suppress(CetaError):
-        rows = _split(file, delimiter="\t", strict=True)
-        if not any(_swallows_rows(row, width) for _, row in rows):
-            return csv.QUOTE_MINIMAL
-    return csv.QUOTE_NONE
+        if separator != "\t" or not any(_swallows_rows(row, width) for _, row in split()):
+            return split(**options)
+    return split(quoting=csv.QUOTE_NONE, **options)
 
 
 def headerless_rows(path: Path, separator: str) -> Records:
     """The cells of each filled row of a text file."""
-    file = Source(path)
-    rows = _split(file, delimiter=separator, strict=True, quoting=_quoting(file, separator, 2))
-    return ((number, cells) for number, row in rows if (cells := _cleaned(row)))
+    return grid(Source(path), separator)[1]
 
 # %% ../../../nbs/api/data/formats/tables.ipynb #57a6978f
 _DIALECTS = [*((mark, csv.QUOTE_MINIMAL) for mark in ",\t;|"), ("\t", csv.QUOTE_NONE)]
 
 
-def _top(file: Source, separator: str, quoting: int) -> dict[int, list[str]]:
+def _top(file: Source, separator: str, quoting: int = csv.QUOTE_MINIMAL) -> dict[int, list[str]]:
     """The first rows, by the line on which each starts."""
     rows: dict[int, list[str]] = {}
+    dialect: Any = {"delimiter": separator, "quoting": quoting, "skipinitialspace": True}
     with suppress(CetaError):  # reading the whole file will report it
-        rows.update(
-            _split(file, 4 * _TOP, delimiter=separator, quoting=quoting, skipinitialspace=True)
-        )
+        rows.update(streams.split_rows(file.path, file.encoding, 4 * _TOP, **dialect))
     return rows
 
 
@@ -260,13 +232,13 @@ def _text_header(file: Source, wanted: _Wanted) -> tuple[_Header, str, bool]:
     tops = [_top(file, *dialect) for dialect in _DIALECTS]
     headers = [_find_header(top.items(), wanted) for top in tops]
 
-    def merit(choice: int) -> tuple[bool, int, int, int]:
+    def merit(choice: int) -> tuple[int, ...]:
         fits, number, cells, _ = headers[choice]
         in_a_cell = any(
             (other.fits > 0 or len(other.cells) > 1) and other.number < number and number not in top
             for other, top in zip(headers, tops, strict=True)
         )
-        return not in_a_cell, fits, -number, len(cells)
+        return not in_a_cell, fits, len(cells) > 1, -number, len(cells)
 
     best = max(range(len(headers)), key=merit)
     header, separator = headers[best], _DIALECTS[best][0]
@@ -282,14 +254,12 @@ def _markdown_rows(file: Source) -> Records:
 def _text_rows(file: Source, wanted: _Wanted) -> Records:
     top = list(islice(streams.lines(file.path, file.encoding), 4 * _TOP))
     header, separator, is_markdown = _text_header(file, wanted)
+    padded = bool(header.cells) and f"{separator} " in top[header.number - 1]
+    saved = "mentions" in header.cells  # its offsets count every character of a text
     if is_markdown:
-        return _below(header, _markdown_rows(file), wanted, f"{file.name}, line", text=True)
-    body = _split(
-        file, delimiter=separator, strict=True,
-        quoting=_quoting(file, separator, len(header.cells)),
-        skipinitialspace=bool(header.cells) and f"{separator} " in top[header.number - 1],
-        marks="" if "mentions" in header.cells else BOM,  # the offsets of a saved corpus count it
-    )  # fmt: skip
+        body = _markdown_rows(file)
+    else:
+        body = _split(file, separator, len(header.cells), skipinitialspace=padded, exact=saved)
     return _below(header, body, wanted, f"{file.name}, line", text=True)
 
 # %% ../../../nbs/api/data/formats/tables.ipynb #1950f045
@@ -328,9 +298,7 @@ def _workbook_rows(path: Path, wanted: _Wanted) -> Records:
 
 # %% ../../../nbs/api/data/formats/tables.ipynb #e0b6cd05
 def _bare_text(file: Source, separators: str, width: int) -> Records:
-    tops = {
-        mark: [*filter(None, map(_cleaned, _top(file, mark, 0).values()))] for mark in separators
-    }
+    tops = {mark: [*filter(None, map(_cleaned, _top(file, mark).values()))] for mark in separators}
     fitting = (
         mark
         for cells in (width, 2)
@@ -340,8 +308,7 @@ def _bare_text(file: Source, separators: str, width: int) -> Records:
     mark = next(fitting, separators[0])
     if mark == "|" and all(row[0] is None for row in tops[mark] if len(row) > 1):
         return ((number, row[1:]) for number, row in _markdown_rows(file))
-    quoting = _quoting(file, mark, 2)
-    return _split(file, delimiter=mark, strict=True, quoting=quoting, skipinitialspace=True)
+    return _split(file, mark, 2, skipinitialspace=True)
 
 
 def _bare_sheet(path: Path) -> Records:
@@ -419,11 +386,8 @@ def read_table(
     if len(set((columns or {}).values())) < len(columns or {}):
         raise CetaError(f"columns= gives one column two meanings: {columns}.")
     looked_for = _Wanted(wanted, required, columns or {})
-    table = Source(source, encoding=encoding)
-    if past_damage and table.kind == "json":
-        place, records = streams.records(table.path, encoding, past_damage=True)
-        rows = _renamed(place, records, looked_for)
-    elif table.has_records:
+    table = source if isinstance(source, Source) else Source(source, encoding=encoding)
+    if table.has_records:
         place, records = table.records(keep_bad=True)
         rows = _renamed(place, records, looked_for)
     elif table.kind == "xlsx":

@@ -159,12 +159,16 @@ def with_types(extra: pd.DataFrame) -> pd.DataFrame:
 
 # %% ../../../nbs/api/data/formats/tabular.ipynb #c0f87bbd
 def _read(source: Source, out: Collector) -> None:
-    if source.on_disk and source.kind != "parquet" and (ids := find_label_map(source.path)):
+    if (
+        source.on_disk
+        and source.kind != "parquet"
+        and (ids := find_label_map(source.path, source.encoding))
+    ):
         raise CetaError(
             f"{source.name} is a label map with {len(ids):,} labels, not a corpus. "
             "Give it as labels= when reading the corpus."
         )
-    place, rows = read_table(source.given, COLUMNS, ["text"], source.columns, keep_bad=True)
+    place, rows = read_table(source, COLUMNS, ["text"], source.columns, keep_bad=True)
     out.feed(place, rows, table_row)
 
 

@@ -47,6 +47,7 @@ def count_words(texts: Iterable[str]) -> Counter[str]:
 
 # %% ../../../nbs/api/networks/encoders/vectors.ipynb #a5334bdb
 COMMON = 50_000
+_NUMBER = re.compile(r"-?\d+(\.\d+)?(e-?\d+)?")
 
 
 def parse_vectors(lines: Iterable[str], source: str, wanted: Counter[str]) -> dict[str, Tensor]:
@@ -60,11 +61,8 @@ def parse_vectors(lines: Iterable[str], source: str, wanted: Counter[str]) -> di
             continue
         size = size or len(parts) - 1
         word = normalise(" ".join(parts[:-size])).strip()
-        if (
-            not size
-            or len(parts) <= size
-            or (len(parts) > size + 1 and _is_number(parts[-size - 1]))
-        ):
+        spare = len(parts) > size + 1 and _NUMBER.fullmatch(parts[-size - 1])
+        if not size or len(parts) <= size or spare:
             raise CetaError(
                 f"{source}, line {number}: expected a word and {size or 'its'} numbers."
             )
@@ -76,10 +74,6 @@ def parse_vectors(lines: Iterable[str], source: str, wanted: Counter[str]) -> di
     if not found.keys() & wanted.keys():
         raise CetaError(f"{source} has a vector for no word of the corpus.")
     return found
-
-
-def _is_number(text: str) -> bool:
-    return re.fullmatch(r"-?\d+(\.\d+)?(e-?\d+)?", text) is not None
 
 # %% ../../../nbs/api/networks/encoders/vectors.ipynb #c918226e
 GLOVE_REVISION = "1db2080b2d94def6e5b0386a523102f9d8849e9d"
@@ -124,8 +118,7 @@ def load_vectors(source: str | None, size: int, texts: Iterable[str]) -> tuple[T
     path = Path(source).expanduser()
     if source == "glove" or path.is_file():
         lines = _glove_lines() if source == "glove" else streams.lines(path)
-        with explained(f"Cannot read the word vectors in {source}", UnicodeError, EOFError):
-            found = parse_vectors(lines, source, count_words(texts))
+        found = parse_vectors(lines, source, count_words(texts))
         table = torch.stack(list(found.values()))
         return word_tokenizer(found), torch.cat([table.mean(0, keepdim=True), table])
     if path.suffix in (".txt", ".vec", ".gz"):

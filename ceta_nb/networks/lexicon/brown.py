@@ -17,7 +17,8 @@ import numpy as np
 from scipy import sparse
 
 from ...data.corpus import Ints
-from ...errors import CetaError, explained
+from ...data.formats.streams import filled_lines
+from ...errors import CetaError
 from ...evaluation.metrics import Floats
 
 # %% ../../../nbs/api/networks/lexicon/brown.ipynb #26958719
@@ -135,10 +136,9 @@ def _cells(line: str) -> list[str]:
 
 def read_paths(source: str) -> dict[str, str]:
     """Each word's path, from lines of a path, a word and perhaps a count."""
-    with explained(f"Cannot read the Brown clusters in {source}", UnicodeError):
-        lines = Path(source).expanduser().read_text(encoding="utf-8-sig").split("\n")
     paths: dict[str, str] = {}
-    for number, line in enumerate(lines, 1):
+    for number, ended in filled_lines(Path(source).expanduser()):
+        line = ended.rstrip("\r\n")
         if not line.strip(" \t,;"):
             continue
         path, word, *count = [*_cells(line.strip(" ")), ""]

@@ -19,7 +19,7 @@ from ...config.settings import Count, checked
 from ...data.formats.documents import Document, Texts, find_entries
 from ...data.formats.shards import shard_files
 from ...errors import CetaError, CetaWarning
-from ...system.team import joined_team
+from ...system.processes import joined_team
 from .groups import as_arrow, schema_of
 from .identity import mark, reusable
 from .runs import Run, carry_out

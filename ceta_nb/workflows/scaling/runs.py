@@ -21,8 +21,8 @@ from ...data.formats.documents import Entry
 from ...data.writing import write_table
 from ...errors import CetaError, CetaWarning, explained
 from ...system.files import locked
+from ...system.processes import Team
 from ...system.progress import progress_bar
-from ...system.team import Team
 from .bad_documents import Sifter, Work
 from .groups import groups_of, read_through
 from .identity import digest

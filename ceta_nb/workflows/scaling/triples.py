@@ -20,7 +20,7 @@ from ...graph.edges import SHARD_COLUMNS
 from ...model import MANIFEST, load
 from ...system.files import last_whole
 from ...system.hardware import choose_device, choose_precision
-from ...system.team import joined_team
+from ...system.processes import joined_team
 from .bad_documents import Work
 from .groups import as_arrow, schema_of
 from .identity import mark, reusable
