@@ -23,6 +23,7 @@ FACT = ("head", "relation", "tail")
 COLUMNS = {  # of what extraction gives, each with its type
     "head": "string", "relation": "string", "tail": "string", "confidence": "float64",
     "head_type": "string", "tail_type": "string", "document": "string", "line": "int64",
+    "page": "Int64",  # blank unless the document has pages
     "head_start": "int64", "head_end": "int64", "tail_start": "int64", "tail_end": "int64",
     "sentence": "string", "head_id": "string", "tail_id": "string",
 }  # fmt: skip
