@@ -4,12 +4,15 @@ import sys
 
 import pandas as pd
 import pytest
+import typer
 
 import ceta_nb as ceta
-from ceta_nb.cli.app import main
+from ceta_nb.cli.app import app, main
+from ceta_nb.cli.options import Reading
 from ceta_nb.system.files import bundled
 
 DEV = bundled("data/demo/dev.jsonl")
+COMMANDS = typer.main.get_command(app).commands
 
 
 @pytest.fixture
@@ -58,6 +61,10 @@ def test_the_demo_prints_both_scores(run):
         (["train", "demo", "--epocs", "3"], "Did you mean 'epochs'"),
         (["train", "demo", "--epochs", "many"], "epochs must be"),
         (["train", "demo", "dev.jsonl"], "Unexpected argument 'dev.jsonl'"),
+        (["train", "demo", "--out", "m"], "'out'"),
+        (["compare", "demo", "--methods", "ce"], "--methods is not an option"),
+        (["distil", ".", "demo", "-o", "m", "--progress"], "--progress is not an option"),
+        (["audit", "demo", "-o", "a.csv", "--drop", "A.csv"], "named twice"),
         (["train", "demo", "-o", "bad.jsonl/model"], "Cannot write"),
         (["train", "demo", "-o", "."], "not a model's"),
         (["evaluate", ".", "demo"], "not a model folder"),
@@ -137,6 +144,31 @@ def test_a_negative_named_none_that_is_not_label_0_is_left_out_of_the_score(run,
     assert code == 0 and "3 labels, negative label 'None'" in out
     scores = json.loads(run("evaluate", "m", ".", "--json")[1])
     assert (scores["negative"], scores["f1"]) == ("None", 0)  # and not its accuracy of 0.9
+
+
+@pytest.mark.parametrize("name", sorted(set(COMMANDS) - {"demo", "lessons", "merge"}))
+def test_every_command_that_reads_text_takes_an_encoding(run, name):
+    assert "--encoding" in run(name, "--help")[1]
+
+
+def test_rows_and_descriptions_are_read_in_the_encoding_given(run, tmp_path, demo_model):
+    rows = HEADER + MET.replace("met", "épousé").replace("Ada", "Zoë") + LEFT
+    (tmp_path / "rows.csv").write_text(rows, "cp1252")
+    (tmp_path / "words.csv").write_text("relation,description\népousé,{head} é {tail}\n", "cp1252")
+    demo_model.save("m")
+    assert run("predict", "m", "rows.csv")[0] == 2
+    assert '"head":"Zoë"' in run("predict", "m", "rows.csv", "--encoding", "cp1252")[1]
+    assert run("describe", "rows.csv", "--encoding", "cp1252")[0] == 0
+    assert list(pd.read_csv("relations.csv").relation) == ["épousé"]
+    assert Reading(encoding="cp1252").relations("words.csv").names == ("épousé",)
+
+
+def test_a_tilde_that_the_shell_left_is_the_home_folder(run, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    assert run("describe", "demo", "--output=~/words.csv")[0] == 0
+    assert "exists" in run("describe", "demo", "--output=~/words.csv")[2]
+    assert (tmp_path / "home/words.csv").is_file()
 
 
 def imported_by(code):

@@ -341,7 +341,7 @@ def test_the_command_writes_tables_and_a_plot_and_resumes(command, data, tmp_pat
     assert (tmp_path / "t.md").read_bytes().startswith(b"| System")
     assert (tmp_path / "out/t.TEX").read_bytes().startswith(b"\\begin{table}")
     assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
-    code, out, _ = command("--methods", "CE, ceta", "--seeds", "1,", "--baseline", "ceta", *shared)
+    code, out, _ = command("--method", "CE, ceta", "--seeds", "1,", "--baseline", "ceta", *shared)
     assert code == 0 and "against ceta" in " ".join(out.split())
     assert len(fits) == len(list((tmp_path / "runs").iterdir())) == 4
 

@@ -237,14 +237,6 @@ def test_adagrad_as_made_for_cuda_reads_nothing_back_in_fp16(monkeypatch):
     assert torch.allclose(weights["cpu"], weights["cuda"]) and weights["cuda"][0, 1] < 1
 
 
-def test_a_save_that_was_killed_between_its_two_renames_loses_nothing(demo_model, tmp_path):
-    demo_model.save(tmp_path / "model")
-    (tmp_path / "model").rename(tmp_path / ".model.replaced")
-    assert same_weights(ceta.load(tmp_path / "model"), demo_model)
-    demo_model.save(tmp_path / "model")
-    assert [path.name for path in tmp_path.iterdir()] == ["model"]
-
-
 def test_the_command_resumes(demo, tmp_path, monkeypatch, capsys):
     demo.train[:600].save(tmp_path / "train.jsonl")
     monkeypatch.chdir(tmp_path)

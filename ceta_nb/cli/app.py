@@ -6,22 +6,51 @@
 __all__ = ['app', 'TAKES_SETTINGS', 'main']
 
 # %% ../../nbs/api/cli/app.ipynb #cd7ef292
+import inspect
 import json
+import os
 import re
 import signal
 import sys
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
+from dataclasses import fields, is_dataclass
+from pathlib import Path
 from typing import Any, TextIO, cast
 
 import typer
 
-from . import experiments, lessons, models, noise, teaching, text
+from . import experiments, extracting, labelling, lessons, models, noise, teaching
 from ..errors import CetaError
 
-# %% ../../nbs/api/cli/app.ipynb #646400a3
+# %% ../../nbs/api/cli/app.ipynb #d542b7bc
+def _expanded(value: Any) -> Any:
+    if isinstance(value, list):
+        return [*map(_expanded, value)]
+    return Path(os.path.expanduser(value)) if isinstance(value, Path) else value  # noqa: PTH111
+
+
+def _spread(command: Callable[..., None]) -> Callable[..., None]:
+    groups: dict[str, Any] = {}
+    flags: list[inspect.Parameter] = []
+    for name, each in inspect.signature(command).parameters.items():
+        if is_dataclass(each.annotation):
+            groups[name] = each.annotation
+        flags += inspect.signature(groups[name]).parameters.values() if name in groups else [each]
+
+    def run(**given: Any) -> None:
+        given = {name: _expanded(value) for name, value in given.items()}
+        for name, group in groups.items():
+            given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
+        command(**given)
+
+    run.__name__, run.__doc__ = command.__name__, command.__doc__
+    vars(run)["__signature__"] = inspect.Signature([f.replace(kind=f.KEYWORD_ONLY) for f in flags])
+    return run
+
+# %% ../../nbs/api/cli/app.ipynb #e2b50fb7
 app = typer.Typer(
     help="Relation extraction from noisy, distantly supervised labels.",
     no_args_is_help=True,
@@ -30,25 +59,15 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 TAKES_SETTINGS = {"allow_extra_args": True, "ignore_unknown_options": True}
-
-app.command()(models.demo)
-app.command()(lessons.lessons)
-app.command()(text.label)
-app.command()(text.inspect)
-app.command(context_settings=TAKES_SETTINGS)(models.train)
-app.command(context_settings=TAKES_SETTINGS)(models.settings)
-app.command()(models.evaluate)
-app.command()(models.predict)
-app.command()(text.extract)
-app.command()(text.merge)
-app.command()(text.score)
-app.command(context_settings=TAKES_SETTINGS)(noise.audit)
-app.command()(noise.adapt)
-app.command()(teaching.describe)
-app.command()(teaching.zero_shot)
-app.command()(teaching.suggest)
-app.command(context_settings=TAKES_SETTINGS)(teaching.distil)
-app.command(context_settings=TAKES_SETTINGS)(experiments.compare)
+_COMMANDS: list[Callable[..., None]] = [
+    models.demo, lessons.lessons, labelling.label, labelling.inspect, models.train, models.settings,
+    models.evaluate, models.predict, extracting.extract, extracting.merge, extracting.score,
+    noise.audit, noise.adapt, teaching.describe, teaching.zero_shot, teaching.suggest,
+    teaching.distil, experiments.compare,
+]  # fmt: skip
+for _command in _COMMANDS:
+    _is_open = typer.Context in _command.__annotations__.values()
+    app.command(context_settings=TAKES_SETTINGS if _is_open else None)(_spread(_command))
 
 # %% ../../nbs/api/cli/app.ipynb #ceaf731b
 _CONTROL = re.compile(r"(?!\r\n)[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

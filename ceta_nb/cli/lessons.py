@@ -48,7 +48,7 @@ def _relinked(page: Path, root: Path, places: Mapping[Path, Path]) -> str:
 # %% ../../nbs/api/cli/lessons.ipynb #8be5018a
 def lessons(folder: Annotated[Path, Argument(help="Where to put them.")] = Path("lessons")) -> None:
     """Copy the course and the pages it links to into a folder. Files already there are kept."""
-    root, folder = bundled("nbs").parent, folder.expanduser()
+    root = bundled("nbs").parent
     places = _places(root, folder)
     course = [copy for copy in places.values() if copy.parent == folder]
     with explained(f"Cannot write {folder}"):
@@ -58,7 +58,7 @@ def lessons(folder: Annotated[Path, Argument(help="Where to put them.")] = Path(
             if page.suffix == ".png":
                 copy.write_bytes(page.read_bytes())
             else:
-                copy.write_text(_relinked(page, root, places), encoding="utf-8")
+                copy.write_text(_relinked(page, root, places), encoding="utf-8", newline="\n")
     copied = len(set(course) & set(missing.values()))
     print(f"Copied {copied} of the {len(course)} lessons. Open the first with:")
     print(f'jupyter lab "{course[0]}"')

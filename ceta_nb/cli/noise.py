@@ -7,43 +7,19 @@ __all__ = ['audit', 'adapt']
 
 # %% ../../nbs/api/cli/noise.ipynb #f6a74792
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Context, Option
 
 import ceta_nb as ceta
-from ceta_nb.cli.options import (
-    Columns,
-    Data,
-    Device,
-    Doccano,
-    Format,
-    LabelStudio,
-    ModelFolder,
-    Negative,
-    Quiet,
-    SkipBad,
-    Split,
-    Strict,
-    check_outputs,
-    open_split,
-    parse_settings,
-    reading,
-    review_files,
-    write_tasks,
-)
-
-if TYPE_CHECKING:
-    import pandas as pd
+from . import options as flags
+from .options import OUTPUT, Reading, parse_settings
+from .outputs import Tasks, check_outputs, files_of
 
 # %% ../../nbs/api/cli/noise.ipynb #53e23fd3
-def _print_worst(table: "pd.DataFrame", negative: str | None) -> None:
+def _print_worst(table: Any, negative: str | None) -> None:
     flagged = table[table["flagged"]]
-    missed = (
-        ""
-        if negative is None
-        else f", {(flagged['label'] == negative).sum():,} of them {negative!r}"
-    )
+    missed = f", {(flagged['label'] == negative).sum():,} of them {negative!r}" if negative else ""
     print(f"Flagged {len(flagged):,} of {len(table):,} rows{missed}.")
     for row in flagged.head(5).itertuples():
         print(f"\n{row.score:.3f}  {row.source}")
@@ -53,44 +29,28 @@ def _print_worst(table: "pd.DataFrame", negative: str | None) -> None:
 # %% ../../nbs/api/cli/noise.ipynb #cbe81c60
 def audit(
     context: Context,
-    data: Data,
+    data: flags.Data,
+    reading: Reading,
+    tasks: Tasks,
     model: Annotated[
-        Path | None, Option(help="A model's folder. Without it, folds judge one another.")
+        Path | None, Option(help="The judge. Default: folds judge each other.")
     ] = None,
-    output: Annotated[
-        Path | None,
-        Option("--output", "--out", "-o", help="A .csv, .tsv, .jsonl or .parquet for the ranking."),
-    ] = None,
-    drop: Annotated[
-        Path | None, Option(help="Write the corpus less its flagged rows here.")
-    ] = None,
-    relabel: Annotated[
-        Path | None, Option(help="Write the corpus with its flagged rows relabelled here.")
-    ] = None,
-    label_studio: LabelStudio = None,
-    doccano: Doccano = None,
+    output: Annotated[Path | None, Option(*OUTPUT, help="A table for the ranking.")] = None,
+    drop: Annotated[Path | None, Option(help="A file for the rows that are not flagged.")] = None,
+    relabel: Annotated[Path | None, Option(help="A file for all the rows, corrected.")] = None,
     threshold: Annotated[float, Option(help="Flag the rows that score above this.")] = 0.5,
-    split: Split = "train",
-    format: Format = None,
-    columns: Columns = None,
-    negative: Negative = "auto",
-    strict: Strict = False,
-    skip_bad: SkipBad = False,
-    quiet: Quiet = False,
+    split: flags.Split = "train",
+    quiet: flags.Quiet = False,
 ) -> None:
     """Rank suspect labels. Without --model, takes --folds and the settings of `ceta train`."""
     from ceta_nb.data.writing import write_table
 
-    settings: dict[str, Any] = parse_settings(context.args)
-    options = reading(format, columns, negative, strict, skip_bad)
-    tasks = review_files(label_studio, doccano)
-    check_outputs(
-        [path for path in (output, drop, relabel) if path], tasks, data, settings.get("dev")
-    )
+    settings = parse_settings(context.args)
+    check_outputs([output, drop, relabel], files_of(data, settings.get("dev")), tasks.paths())
     judge = None if model is None else ceta.load(model, settings.pop("device", "auto"))
     if "dev" in settings:
-        settings["dev"] = open_split(settings["dev"], "dev", options)
-    corpus = open_split(data, split, options)
+        settings["dev"] = reading.split(settings["dev"], "dev")
+    corpus = reading.split(data, split)
     settings |= {"threshold": threshold, "progress": not quiet}
     issues = ceta.find_label_issues(corpus, judge, **settings)
     table = issues.join(corpus.to_frame()[["head", "tail", "text"]], on="row")
@@ -104,32 +64,25 @@ def audit(
             fixed = ceta.fix_labels(corpus, issues, how)
             fixed.save(path)
             print(f"Wrote {len(fixed):,} rows to {path}")
-    write_tasks(corpus, issues[issues["flagged"]], tasks)
+    tasks.write(corpus, issues[issues["flagged"]])
 
 # %% ../../nbs/api/cli/noise.ipynb #d02c5268
 def adapt(
-    model: ModelFolder,
-    data: Data,
-    output: Annotated[Path, Option("--output", "--out", "-o", help="The new model's folder.")],
+    model: flags.ModelFolder,
+    data: flags.Data,
+    output: flags.NewModel,
+    reading: Reading,
     how: Annotated[
-        str,
-        Option(
-            help="learned, ba-set, ba-fix, max-threshold, entropy-threshold, or em (no labels)."
-        ),
+        str, Option(help="learned, ba-set, ba-fix, max-threshold, entropy-threshold or em.")
     ] = "learned",
-    split: Split = "dev",
-    format: Format = None,
-    columns: Columns = None,
-    negative: Negative = "auto",
-    strict: Strict = False,
-    skip_bad: SkipBad = False,
-    device: Device = "auto",
+    split: flags.Split = "dev",
+    device: flags.Device = "auto",
 ) -> None:
     """Correct a model for the label frequencies of DATA, a random sample with clean labels."""
     from ceta_nb.model import check_model_path
 
     check_model_path(output)
-    corpus = open_split(data, split, reading(format, columns, negative, strict, skip_bad))
+    corpus = reading.split(data, split)
     adapted = ceta.load(model, device).adapt(corpus, how)
     adapted.save(output)
     print(f"Adapted to {len(corpus):,} rows by {adapted.settings['adaptation']}. Saved in {output}")

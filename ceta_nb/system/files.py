@@ -100,10 +100,6 @@ def scratch_folder(target: Path) -> Iterator[Path]:
             yield scratch
 
 # %% ../../nbs/api/system/files.ipynb #29dc2bad
-def _aside(target: Path) -> Path:
-    return target.with_name(f".{target.name}.replaced")  # where version 0.1 kept the old folder
-
-
 def _is_folder(path: Path) -> bool:
     return path.is_dir() and not path.is_symlink()
 
@@ -111,8 +107,7 @@ def _is_folder(path: Path) -> bool:
 def last_whole(path: str | Path) -> Path:
     """`path` or, if a process was killed while it replaced that folder, a whole version of it."""
     target = Path(path).expanduser()
-    spare = target / _WHOLE if target.exists() else _aside(target.resolve())
-    return spare if _is_folder(spare) else target
+    return target / _WHOLE if _is_folder(target / _WHOLE) else target
 
 
 def _link_or_copy(source: str | Path, copy: str | Path) -> None:
@@ -189,5 +184,3 @@ def replacing(path: str | Path, follow: bool = True) -> Iterator[Path]:
             yield scratch / target.name
             _flush(scratch / target.name)
             _put_in_place(scratch / target.name, target)
-        if _is_folder(target):
-            shutil.rmtree(_aside(target), ignore_errors=True)

@@ -159,34 +159,65 @@ def _closing_html(deck: Deck) -> str:
     return f"<p>That was the last card.</p>{left or done}"
 
 # %% ../../nbs/api/widgets/reviewing.ipynb #74dc18eb
+def _controls(deck: Deck, negative: str | None) -> dict[str, tuple[str, object]]:
+    """Each action's words, and whether it can be used now."""
+    counts, chosen = deck.counts(), bool(deck.chosen())
+    card = deck.card or Card([], [], None, 0, False)
+    offered = card.suggested and [card.suggested] != card.labels
+    change = f"Change to {_short(str(card.suggested))}" if offered else "No other suggestion"
+    decided = any(row in deck.places for row in (*deck.review.labels, *deck.review.unsure))
+    return {
+        "accept": (f"Accept {_short(*card.labels)}", chosen and card.labels),
+        "change": (change, chosen and offered),
+        "reject": ("No relation", chosen and negative),
+        "unsure": ("Unsure", chosen),
+        "label": ("Type another label", chosen),
+        "bulk": ("Back to one card" if deck.batch else "Bulk: cards like this", deck.card),
+        "undo": ("Undo", decided),
+        "jump": ("Go to card number", True),
+        "previous": ("Previous", deck.at),
+        "skip": ("Skip", deck.card),
+        "next-undecided": ("Next undecided", counts["undecided"]),
+        "next-unsure": ("Next unsure", counts["unsure"]),
+    }
+
+# %% ../../nbs/api/widgets/reviewing.ipynb #38df14fa
+def _numbered(places: list[int]) -> str:
+    return f"Card{'s' * (len(places) > 1)} {', '.join(str(at + 1) for at in places)}"
+
+
+def _decide(deck: Deck, action: str, typed: Any, menu: list[str], negative: str | None) -> str:
+    places, offers = deck.chosen(), {"change": deck.cards[deck.at].suggested, "reject": negative}
+    label = _label_meant(typed, menu) if action == "label" else offers.get(action)
+    deck.decide(label, unsure=action == "unsure")
+    state = deck.state(places[0])
+    return f"{_numbered(places)}: {state}{f' as {label}' * (state == 'relabelled')}."
+
+
+def _move(deck: Deck, action: str, typed: Any) -> str:
+    if action == "undo":
+        places = deck.undo()
+        return f"{_numbered(places)}: the decision was taken back." if places else ""
+    if action == "jump":
+        number = typed.strip().replace(",", "")
+        if not number.isdecimal() or not 1 <= int(number[:12]) <= len(deck.cards):
+            raise CetaError(f"Give a card's number, from 1 to {len(deck.cards):,}.")
+        deck.go(int(number[:12]) - 1)
+    elif action.startswith("next-"):
+        deck.seek(action.removeprefix("next-"))
+    elif action == "bulk" and not deck.batch:
+        deck.gather()
+    else:
+        deck.go(deck.at + {"previous": -1, "skip": 1, "bulk": 0}[action])
+    return ""
+
+# %% ../../nbs/api/widgets/reviewing.ipynb #05f7d891
 class _Reviewer(Panel):
     def __init__(self, corpus: Corpus, deck: Deck, menu: list[str], negative: str | None) -> None:
         self._corpus, self._deck, self._menu, self._negative = corpus, deck, menu, negative
         self._pairs, self._surface = corpus.pair_ids, Surface(self._act)
         super().__init__("Label reviewer", self._surface, synthetic=corpus.synthetic)
         self._show("")
-
-    def _controls(self) -> dict[str, tuple[str, object]]:
-        """Each action's words, and whether it can be used now."""
-        deck, counts = self._deck, self._deck.counts()
-        card, chosen = deck.card or Card([], [], None, 0, False), bool(deck.chosen())
-        offered = card.suggested and [card.suggested] != card.labels
-        change = f"Change to {_short(str(card.suggested))}" if offered else "No other suggestion"
-        decided = any(row in deck.places for row in (*deck.review.labels, *deck.review.unsure))
-        return {
-            "accept": (f"Accept {_short(*card.labels)}", chosen and card.labels),
-            "change": (change, chosen and offered),
-            "reject": ("No relation", chosen and self._negative),
-            "unsure": ("Unsure", chosen),
-            "label": ("Type another label", chosen),
-            "bulk": ("Back to one card" if deck.batch else "Bulk: cards like this", deck.card),
-            "undo": ("Undo", decided),
-            "jump": ("Go to card number", True),
-            "previous": ("Previous", deck.at),
-            "skip": ("Skip", deck.card),
-            "next-undecided": ("Next undecided", counts["undecided"]),
-            "next-unsure": ("Next unsure", counts["unsure"]),
-        }  # fmt: skip
 
     def _show(self, note: str, new_turn: bool = True) -> None:
         deck, menu = self._deck, f"ceta-{self._surface.model_id}"
@@ -196,7 +227,8 @@ class _Reviewer(Panel):
             card = _batch_html(self._corpus, deck, deck.card)
         else:
             card = _card_html(self._corpus, deck, deck.card, self._pairs)
-        controls = "".join(_control(a, *state, menu) for a, state in self._controls().items())
+        states = _controls(deck, self._negative)
+        controls = "".join(_control(action, *state, menu) for action, state in states.items())
         options = "".join(f'<option value="{escape(label)}">' for label in self._menu)
         self._surface.show(
             f'{_STYLE}{_progress_html(deck)}<div class="ceta-keys">{controls}</div>'
@@ -210,45 +242,16 @@ class _Reviewer(Panel):
             if (at := int(action.split()[1])) in self._deck.batch:
                 self._deck.batch[at] ^= True
             return self._show("", new_turn=False)
-        if not self._controls()[action][1]:
+        if not _controls(self._deck, self._negative)[action][1]:
             return None
         try:
-            note = (
-                self._decide(action, value) if action in _DECISIONS else self._move(action, value)
-            )
+            if action in _DECISIONS:
+                note = _decide(self._deck, action, value, self._menu, self._negative)
+            else:
+                note = _move(self._deck, action, value)
         except CetaError as error:
             return self._show(problem(error))
         return self._show(as_text(note))
-
-    def _decide(self, action: str, typed: Any) -> str:
-        deck, places = self._deck, self._deck.chosen()
-        offers = {"change": deck.cards[deck.at].suggested, "reject": self._negative}
-        label = _label_meant(typed, self._menu) if action == "label" else offers.get(action)
-        deck.decide(label, unsure=action == "unsure")
-        state = deck.state(places[0])
-        return f"{_numbered(places)}: {state}{f' as {label}' * (state == 'relabelled')}."
-
-    def _move(self, action: str, typed: Any) -> str:
-        deck = self._deck
-        if action == "undo":
-            places = deck.undo()
-            return f"{_numbered(places)}: the decision was taken back." if places else ""
-        if action == "jump":
-            number = typed.strip().replace(",", "")
-            if not number.isdecimal() or not 1 <= int(number[:12]) <= len(deck.cards):
-                raise CetaError(f"Give a card's number, from 1 to {len(deck.cards):,}.")
-            deck.go(int(number[:12]) - 1)
-        elif action.startswith("next-"):
-            deck.seek(action.removeprefix("next-"))
-        elif action == "bulk" and not deck.batch:
-            deck.gather()
-        else:
-            deck.go(deck.at + {"previous": -1, "skip": 1, "bulk": 0}[action])
-        return ""
-
-
-def _numbered(places: list[int]) -> str:
-    return f"Card{'s' * (len(places) > 1)} {', '.join(str(at + 1) for at in places)}"
 
 # %% ../../nbs/api/widgets/reviewing.ipynb #9c63c4d5
 def label_reviewer(
