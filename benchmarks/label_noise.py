@@ -20,7 +20,7 @@ import ceta_nb as ceta
 from ceta_nb.data.corpus import Corpus
 from ceta_nb.data.labels import in_terms_of
 from ceta_nb.evaluation.metrics import RESAMPLES, Floats, precision_recall_f1
-from ceta_nb.evaluation.shift.priors import bias_adjustment
+from ceta_nb.evaluation.shift import bias_adjustment
 
 Flags = NDArray[np.bool_]
 MEASURES = ("auroc", "precision", "recall", "f1")

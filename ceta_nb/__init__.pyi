@@ -3,7 +3,7 @@ from .workflows.audit import fix_labels as fix_labels
 from .data.corpus import Corpus as Corpus
 from .data.datasets.loading import Dataset as Dataset
 from .data.datasets.loading import load_dataset as load_dataset
-from .workflows.inspection import inspect as inspect
+from .data.inspection import inspect as inspect
 from .data.formats.knowledge.reading import read_facts as read_facts
 from .annotators.facts import label_distantly as label_distantly
 from .data.holding_out import hold_out as hold_out
@@ -15,7 +15,7 @@ from .errors import CetaError as CetaError
 from .errors import CetaWarning as CetaWarning
 from .workflows.comparisons.comparing import compare as compare
 from .workflows.comparisons.results import Comparison as Comparison
-from .workflows.comparisons.tuning import search_dropouts as search_dropouts
+from .workflows.comparisons.comparing import search_dropouts as search_dropouts
 from .workflows.suggesting import suggest as suggest
 from .workflows.zero_shot import zero_shot as zero_shot
 from .data.formats.relations import draft_relations as draft_relations

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['WORLDS', 'errors', 'disagreements', 'discrepancy', 'divergence', 'vc_dimension', 'vc_term', 'Bound', 'World',
-           'example_world']
+           'example_world', 'PlaneRun']
 
 # %% ../nbs/api/theory.ipynb #6588c82b
 import math
@@ -171,3 +171,31 @@ def example_world(name: str, noise: float) -> World:
         clean = np.stack([points < 10, points >= 10], axis=1) / 20
         noisy = clean[:, ::-1]
     return World(hypotheses, clean, (1 - noise) * clean + noise * noisy)
+
+# %% ../nbs/api/theory.ipynb #9b673f5c
+@dataclass(frozen=True, eq=False)
+class PlaneRun:
+    """Training, step by step. Index 0 is before the first update."""
+
+    features: _Table  # (steps + 1, N, 2)
+    lines: _Table  # (steps + 1, 2, 3): (a, b, c) answers class 1 where a z1 + b z2 + c > 0
+    accuracy: _Table  # (steps + 1,): of the second classifier, on fresh rows with true labels
+    truth: NDArray[np.int64]  # (N,)
+    labels: NDArray[np.int64]  # (N,)
+
+    @property
+    def answers(self) -> NDArray[np.int64]:
+        """Each classifier's class for each training row, shape (steps + 1, 2, N)."""
+        scores = self.lines[..., :2] @ self.features.swapaxes(1, 2) + self.lines[..., 2:]
+        return (scores > 0).astype(np.int64)
+
+    @property
+    def disputed(self) -> _Table:
+        """The share of the training rows on which the two classifiers disagree."""
+        return (self.answers[:, 0] != self.answers[:, 1]).mean(1)
+
+    @property
+    def memorised(self) -> _Table:
+        """The share of the wrong labels that the second classifier repeats; 0 if there are none."""
+        wrong = self.labels != self.truth
+        return (self.answers[:, 1] == self.labels)[:, wrong].sum(1) / max(1, wrong.sum())

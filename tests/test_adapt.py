@@ -10,9 +10,16 @@ from support import quick_fit
 import ceta_nb as ceta
 from ceta_nb.cli.app import main
 from ceta_nb.data.noise import simulate_shift
-from ceta_nb.evaluation.shift.learned import Learned, fit_correction, learn_correction
-from ceta_nb.evaluation.shift.priors import LARGEST_SHIFT, bias_adjustment, estimate_shift
-from ceta_nb.evaluation.shift.thresholds import Threshold, choose_threshold
+from ceta_nb.evaluation.shift import (
+    LARGEST_SHIFT,
+    Learned,
+    Threshold,
+    bias_adjustment,
+    choose_threshold,
+    estimate_shift,
+    fit_correction,
+    learn_correction,
+)
 from ceta_nb.evaluation.statistics import assign_folds
 from ceta_nb.methods.adapting import HOWS
 
@@ -198,7 +205,7 @@ def test_the_command_agrees_with_python(model, clean, tmp_path, monkeypatch, cap
 
 
 def test_a_thousand_labels_are_corrected_in_little_memory(monkeypatch):
-    monkeypatch.setattr("ceta_nb.evaluation.shift.learned.PENALTIES", (100.0, 1.0))
+    monkeypatch.setattr("ceta_nb.evaluation.shift.PENALTIES", (100.0, 1.0))
     rng, counts = np.random.default_rng(0), np.ones(1000, int)
     gold, counts[997:] = rng.integers(997, 1000, size=400), 10_000
     logits = rng.normal(size=(400, 1000))

@@ -7,9 +7,7 @@ from support import new_job
 from torch.nn import functional as F
 
 from ceta_nb.data.sampling import fact_ids
-from ceta_nb.methods.bags.att import SelectiveAttention
-from ceta_nb.methods.bags.base import as_matrix
-from ceta_nb.methods.bags.ra_bag_att import BagAttention, bag_weights
+from ceta_nb.methods.bags import BagAttention, SelectiveAttention, as_matrix, bag_weights
 
 
 def objective_of(kind, name, corpus, **settings):

@@ -57,7 +57,7 @@ def set_up(demo, variant, settings):
 def backward(network, batch, labels, method, done=1, phase=0, ratio=1):
     network.zero_grad()
     z = network.encoder(batch)
-    step = Step(network.classifiers, done, phase, ratio)
+    step = Step(network.classifiers, done, phase, extras={"relation_ratio": ratio})
     method.losses(z, network.classifiers(z), labels, step)["loss"].backward()
     return [torch.zeros_like(p) if p.grad is None else p.grad for p in network.parameters()]
 

@@ -207,7 +207,7 @@ def test_prediction_reads_back_once_however_many_rows(demo, fit):
 def test_a_run_goes_on_on_another_device(
     demo, fit, watch, tmp_path, monkeypatch, first, second, optimizer
 ):
-    monkeypatch.setattr("ceta_nb.networks.fast.sparse.LARGE", 0)  # a CPU's gradients are sparse
+    monkeypatch.setattr("ceta_nb.networks.fast.cpu.LARGE", 0)  # a CPU's gradients are sparse
     settings = SHORT | {"encoder": "cnn", "optimizer": optimizer, "precision": "fp32"}
     settings |= {"dropout": 0, "input_dropout": 0, "checkpoint_steps": 1}
     unbroken = fit(device="cpu", **settings).predict_proba(demo.dev[:20])

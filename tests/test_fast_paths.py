@@ -9,8 +9,8 @@ import ceta_nb as ceta
 from ceta_nb.methods.base import RowObjective
 from ceta_nb.methods.ceta import Ceta
 from ceta_nb.networks.encoders import cnn, transformer
-from ceta_nb.networks.fast import sparse as fast_tables
-from ceta_nb.networks.fast.dropout import quick_dropout
+from ceta_nb.networks.fast import cpu as fast_tables
+from ceta_nb.networks.fast.cpu import quick_dropout
 from ceta_nb.training import optimising
 
 pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")

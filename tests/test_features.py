@@ -12,10 +12,17 @@ from support import CPU, brief_fit, corpus_of, new_encoder, new_job, quick_fit
 
 import ceta_nb as ceta
 from ceta_nb.methods.lexical.cotype_rm import JointEmbedding, edge_loss, hinge
+from ceta_nb.networks.encoders.features import Vocabulary
 from ceta_nb.networks.lexicon import brown
-from ceta_nb.networks.lexicon.features import features_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
+
+
+def features_of(corpus, paths, extra=False):
+    vocabulary = Vocabulary([], paths, extra)
+    ids, lengths = vocabulary.number(corpus, grow=True)
+    features = [None, *vocabulary.ids]
+    return [{features[i] for i in row} for row in np.split(ids, lengths.cumsum()[:-1])]
 
 
 def test_the_example_of_table_4_yields_its_listed_features():

@@ -1,12 +1,9 @@
-"""The inspection report, and a corpus's notebook display."""
-
-import re
+"""The inspection report."""
 
 import pytest
 
 import ceta_nb as ceta
 from ceta_nb.data.corpus import CorpusBuilder, Span
-from ceta_nb.workflows import inspection
 
 
 def corpus_of(*rows, negative="auto"):
@@ -89,19 +86,3 @@ def test_a_data_set_has_a_column_for_each_split(demo):
 def test_what_cannot_be_inspected_is_refused(data):
     with pytest.raises(ceta.CetaError):
         ceta.inspect(data)
-
-
-@pytest.mark.parametrize("limit", [0, 100])
-def test_the_display_keeps_html_and_tex_as_text(monkeypatch, limit):
-    monkeypatch.setattr(inspection, "_INSPECTED_ROWS", limit)
-    label = "<img src=x>$a$"
-    page = corpus_of(
-        (r"Ada <script>paid $5 or $6 \(x\) to Ben", label), negative=label
-    )._repr_html_()
-    assert "&lt;script&gt;" in page
-    assert not re.search("<script|<img", page)
-    assert not re.search(r"[$\\]", re.sub(r"<span>[$\\]</span>", "", page))
-
-
-def test_an_empty_corpus_displays():
-    assert "0 rows" in corpus_of(("Ada met Ben", "met"))[:0]._repr_html_()

@@ -6,11 +6,9 @@ from support import corpus_of, new_job, quick_fit
 from torch.nn import functional as F
 
 from ceta_nb.methods.base import RowObjective, Step
-from ceta_nb.methods.losses.co_regularization import CoRegularization
-from ceta_nb.methods.losses.co_teaching import CoTeaching
-from ceta_nb.methods.losses.gce import Gce
 from ceta_nb.methods.losses.partial_label import partial_label_loss
-from ceta_nb.methods.losses.sce import Sce
+from ceta_nb.methods.losses.peers import CoRegularization, CoTeaching
+from ceta_nb.methods.losses.robust import Gce, Sce
 
 LABELS = torch.arange(10) % 4
 

@@ -8,7 +8,7 @@ from support import CPU, RECURRENT, new_encoder, quick_fit
 
 import ceta_nb as ceta
 from ceta_nb.methods.base import RowObjective
-from ceta_nb.workflows.comparisons import tuning
+from ceta_nb.workflows.comparisons import comparing
 
 pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
 
@@ -95,7 +95,7 @@ def test_the_dropout_search_is_greedy_and_reads_only_dev(demo, monkeypatch):
         )
         return type("Result", (), {"runs": pd.DataFrame({"f1": [1 - np.abs(misses) @ [9, 3, 1]]})})
 
-    monkeypatch.setattr(tuning, "compare", compare)
+    monkeypatch.setattr(comparing, "compare", compare)
     table = ceta.search_dropouts(demo, "ce", "bigru", preset="paper")
     assert len(table) == 12 and table[table.best].iloc[0, :3].tolist() == [0.7, 0.3, 0.7]
     with pytest.raises(ceta.CetaError, match="input_dropout cannot be searched"):

@@ -207,7 +207,7 @@ def test_no_link_in_a_checkpoint_folder_is_written_through(demo, tmp_path, monke
 def test_a_fused_optimiser_of_a_gpu_resumes_with_a_cpus_sparse_gradients(
     demo, tmp_path, monkeypatch, optimizer
 ):
-    monkeypatch.setattr("ceta_nb.networks.fast.sparse.LARGE", 0)
+    monkeypatch.setattr("ceta_nb.networks.fast.cpu.LARGE", 0)
     rows, settings = demo.train[:600], {"optimizer": optimizer, "weight_decay": 0, "device": "cpu"}
     unbroken, path = quick_fit(rows, **settings), tmp_path / "stage-1.pt"
     at_step(monkeypatch, 3, interrupt)

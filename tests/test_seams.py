@@ -14,7 +14,7 @@ import ceta_nb as ceta
 from ceta_nb.data.sampling import CandidateSets, commonest_label_rows, fact_ids
 from ceta_nb.methods.base import Method
 from ceta_nb.methods.ceta import Ceta
-from ceta_nb.methods.losses.gce import Gce
+from ceta_nb.methods.losses.robust import Gce
 from ceta_nb.methods.plain import Plain
 from ceta_nb.networks.heads import Head
 

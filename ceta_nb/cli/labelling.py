@@ -36,7 +36,7 @@ def label(
     quiet: Quiet = False,
 ) -> None:
     """Label raw text from a table of facts, and write a training file."""
-    from ceta_nb.workflows.inspection import label_counts
+    from ceta_nb.data.inspection import label_counts
 
     options: dict[str, Any] = names.keywords() | {
         "columns": names.columns, "language": names.language, "relation": relation, "seed": seed,

@@ -58,20 +58,20 @@ class Registry(MutableMapping[str, Any]):
 # %% ../../nbs/api/config/registries.ipynb #ddfe5cfa
 METHODS = Registry("methods", "methods.", {
     "ce": "plain:Plain", "ceta": "ceta:Ceta", "partial-label": "losses.partial_label:PartialLabel",
-    "att": "bags.att:Att", "ra-bag-att": "bags.ra_bag_att:RaBagAtt",
+    "att": "bags:Att", "ra-bag-att": "bags:RaBagAtt",
     "rl1": "selectors.rl1:Rl1", "rl2": "selectors.rl2:Rl2", "dsgan": "selectors.dsgan:Dsgan",
     "arnor": "selectors.arnor:Arnor", "sent": "selectors.sent:Sent",
-    "co-regularization": "losses.co_regularization:CoRegularization",
-    "co-teaching": "losses.co_teaching:CoTeaching", "gce": "losses.gce:Gce",
-    "sce": "losses.sce:Sce", "logistic": "lexical.logistic:Logistic",
-    "rehession": "lexical.rehession:ReHession", "cotype-rm": "lexical.cotype_rm:CoTypeRm",
+    "co-regularization": "losses.peers:CoRegularization",
+    "co-teaching": "losses.peers:CoTeaching", "gce": "losses.robust:Gce",
+    "sce": "losses.robust:Sce", "logistic": "lexical.linear:Logistic",
+    "rehession": "lexical.linear:ReHession", "cotype-rm": "lexical.cotype_rm:CoTypeRm",
     "teacher": "teaching.teacher:Teacher",
 })  # fmt: skip
 ENCODERS = Registry("encoders", "networks.encoders.", {
     "cnn": "cnn:Cnn", "pcnn": "cnn:Pcnn", "bilstm": "bilstm:BiLstm",
     "bert": "transformer:Transformer", "bert-bilstm": "bert_bilstm:BertBiLstm",
     "ngrams": "ngrams:Ngrams", "bilstm2": "stacked:BiLstm2", "bigru": "stacked:BiGru",
-    "pa-lstm": "pa_lstm:PaLstm", "features": "features:Features",
+    "pa-lstm": "stacked:PaLstm", "features": "features:Features",
     "document": "document:Document",
 })  # fmt: skip
 SCORERS = Registry("scorers", "scorers.", {
@@ -83,9 +83,8 @@ SCORERS = Registry("scorers", "scorers.", {
 # %% ../../nbs/api/config/registries.ipynb #8a708f02
 OUTPUTS = Registry("outputs", "", {
     "corpus file": "data.writing:write_corpus",
-    "corpus page": "workflows.inspection:corpus_html",
+    "corpus page": "data.inspection:corpus_html",
     "distilled model": "workflows.distilling:distil",
-    "comparison plot": "plots.comparison:plot_comparison",
     "distant labels": "annotators.facts:label_distantly",
 })  # fmt: skip
 

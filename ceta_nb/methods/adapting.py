@@ -16,9 +16,12 @@ from ..data.corpus import Corpus, Ints
 from ..data.labels import in_terms_of, require_corpus
 from ..errors import CetaError, CetaWarning, unknown
 from ..evaluation.metrics import Floats
-from ..evaluation.shift.learned import learn_correction
-from ..evaluation.shift.priors import bias_adjustment, estimate_shift
-from ..evaluation.shift.thresholds import choose_threshold
+from ceta_nb.evaluation.shift import (
+    bias_adjustment,
+    choose_threshold,
+    estimate_shift,
+    learn_correction,
+)
 from ..networks.heads import Head
 from ..scorers.adapted import Adapted, Correction
 from ..scorers.base import Scorer
@@ -116,8 +119,7 @@ def adapt(
     scores, counts = inner.log_probabilities(corpus), np.array([*label_counts.values()])
     if not inner.follows_counts:  # its label frequencies are not those of any training rows
         counts = np.ceil(np.exp(scores).sum(0)).astype(np.int64)
-    correction = inner.head.thresholds(scores, corpus) or find_correction(
-        how, scores, corpus, counts
-    )
+    cuts = inner.head.thresholds(scores, corpus)
+    correction = cuts or find_correction(how, scores, corpus, counts)
     record = {"adaptation": how, "adaptation_rows": len(corpus), "adaptation_labelled": how != "em"}
     return Adapted(inner, correction), {**settings, **record}

@@ -9,14 +9,13 @@ __all__ = ['COLLAPSE', 'Method', 'Step', 'Extra', 'LossMethod', 'view_divergence
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from torch import Tensor, nn
 
-from ..compat.hooks import ReleasedHooks, ReleasedStep
 from ..config.settings import Settings
 from ..data.corpus import Ints
 from ..errors import CetaWarning
@@ -58,7 +57,7 @@ class Method(Settings, ABC):
 
 # %% ../../nbs/api/methods/base.ipynb #5185d7c6
 @dataclass(frozen=True)
-class Step(ReleasedStep):
+class Step:
     """What a loss may need beyond its logits and labels."""
 
     classifiers: Classifiers
@@ -67,6 +66,7 @@ class Step(ReleasedStep):
     head: Head = SOFTMAX
     batch: Batch | None = None
     negative: int = -1  # the negative label, if there is one
+    extras: Mapping[str, Any] = field(default_factory=dict)  # what each `Extra` computed
 
     def misfit(self, logits: Tensor, labels: Tensor) -> Tensor:
         """The head's loss, summed over classifiers, with the batch's soft targets and weights."""
@@ -95,7 +95,7 @@ class Extra(nn.Module):
 
 # %% ../../nbs/api/methods/base.ipynb #1fa3d23f
 @dataclass(frozen=True, kw_only=True)
-class LossMethod(Method, ReleasedHooks):
+class LossMethod(Method):
     """A method that trains one network on every row, with a loss of its own."""
 
     takes_targets: ClassVar[bool] = False  # whether its loss heeds soft targets and weights
@@ -147,7 +147,7 @@ class RowObjective(NetworkObjective):
         self.network_kind = method.network_kind()
         super().__init__(job, classifiers, method.takes_targets)
         self.method, self.phases, self.warned = method, phases, False
-        self.extras: Any = nn.ModuleDict(method.hooked_extras(self) | method.extras(self))
+        self.extras: Any = nn.ModuleDict(method.extras(self))
 
     def own_rates(self) -> Mapping[nn.Parameter, float]:
         owners = [self.network.encoder, *self.extras.values()]
@@ -161,14 +161,7 @@ class RowObjective(NetworkObjective):
         logits = network.classifiers(z)
         for extra in self.extras.values():
             logits = extra.logits(inputs, logits)
-        step = Step(
-            network.classifiers,
-            done,
-            phase,
-            head=network.head,
-            batch=inputs,
-            negative=self.negative,
-        )
+        step = Step(network.classifiers, done, phase, network.head, inputs, self.negative)
         found = {name: extra(z, logits, step) for name, extra in self.extras.items()}
         terms = self.method.losses(z, logits, inputs.labels, replace(step, extras=found))
         if self.hiding == "both" and phase == 0:

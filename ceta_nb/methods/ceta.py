@@ -116,7 +116,7 @@ class Ceta(LossMethod):
 
     def strength(self, step: Step) -> Tensor | float:
         """The weight s of the discrepancy, from 0 to 1."""
-        ratio = torch.as_tensor(step.extras["relation_ratio"])
+        ratio = torch.as_tensor(step.extras.get("relation_ratio", 1))
         return (ratio / self.brake - 1).clamp(0, 1) if self.brake else 1
 
     def losses(self, z: Tensor, logits: Tensor, labels: Tensor, step: Step) -> dict[str, Tensor]:

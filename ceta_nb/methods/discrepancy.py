@@ -26,9 +26,8 @@ def exact_transport(first: Tensor, second: Tensor) -> Tensor:
     """The mean Euclidean distance under the best one-to-one matching of rows."""
     from scipy.optimize import linear_sum_assignment
 
-    costs = torch.cdist(
-        first.detach(), second.detach(), compute_mode="donot_use_mm_for_euclid_dist"
-    )
+    exactly = "donot_use_mm_for_euclid_dist"
+    costs = torch.cdist(first.detach(), second.detach(), compute_mode=exactly)
     _, partners = linear_sum_assignment(costs.nan_to_num().cpu())
     return row_l2(first, second[partners])
 

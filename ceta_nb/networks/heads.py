@@ -52,9 +52,8 @@ class Classifiers(nn.Module):
         """Features (N, D) as logits (count, N, K). Each parameter first passes `through`."""
         values = z.expand(self.count, -1, -1)
         for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
-            values = torch.baddbmm(
-                through(bias), values.tanh() if layer else values, through(weight)
-            )
+            inputs = values.tanh() if layer else values
+            values = torch.baddbmm(through(bias), inputs, through(weight))
         return values.float()
 
 # %% ../../nbs/api/networks/heads.ipynb #8ffb017d

@@ -1,8 +1,8 @@
 from .theory import plot_bound as plot_bound
-from .comparison import plot_comparison as plot_comparison
+from .runs import plot_comparison as plot_comparison
 from .theory import plot_consensus as plot_consensus
 from .theory import plot_consensus_curves as plot_consensus_curves
-from .curves import plot_history as plot_history
+from .runs import plot_history as plot_history
 from .features import cluster_separation as cluster_separation
 from .features import plot_features as plot_features
 from .graph import plot_graph as plot_graph

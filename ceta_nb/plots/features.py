@@ -23,16 +23,9 @@ from ..data.corpus import Corpus, Ints
 from ..data.labels import require_corpus
 from ..errors import CetaError, unknown
 from ..evaluation.metrics import Floats
-from ..model import Model
+from ..model import Model, require_model
 from .sentences import row_notes
-from ceta_nb.plots.style import (
-    GREY,
-    require_model,
-    series_style,
-    set_title,
-    side_legend,
-    styled_axes,
-)
+from .style import GREY, series_style, set_title, side_legend, styled_axes
 
 # %% ../../nbs/api/plots/features.ipynb #50b01e39
 def _sample(corpus: Corpus) -> Ints:

@@ -16,20 +16,12 @@ from matplotlib.ticker import FuncFormatter
 
 from ..data.corpus import Corpus
 from ..data.datasets.loading import Dataset
+from ..data.inspection import inspect
 from ..data.labels import in_terms_of
 from ..data.review import require_issues
 from ..errors import CetaError
-from ..model import Model
-from ceta_nb.plots.style import (
-    COLOURS,
-    GREY,
-    require_model,
-    series_style,
-    set_title,
-    side_legend,
-    styled_axes,
-)
-from ..workflows.inspection import inspect
+from ..model import Model, require_model
+from .style import COLOURS, GREY, series_style, set_title, side_legend, styled_axes
 
 # %% ../../nbs/api/plots/labels.ipynb #9b8eb065
 def plot_labels(data: Corpus | Dataset | Mapping[str, Corpus], ax: Axes | None = None) -> Axes:

@@ -17,8 +17,8 @@ from matplotlib.axes import Axes
 from ..data.corpus import Corpus
 from ..data.labels import require_corpus
 from ..errors import CetaError
-from ..model import Model
-from .style import COLOURS, GREY, require_model, set_title, styled_axes
+from ..model import Model, require_model
+from .style import COLOURS, GREY, set_title, styled_axes
 
 # %% ../../nbs/api/plots/sentences.ipynb #2cda3eb4
 def row_notes(corpus: Corpus, model: Model | None) -> pd.DataFrame:

@@ -7,7 +7,7 @@ __all__ = ['plot_bound', 'plot_consensus', 'plot_consensus_curves']
 
 # %% ../../nbs/api/plots/theory.ipynb #7096015c
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,10 +16,7 @@ from matplotlib.ticker import PercentFormatter
 
 from ..errors import CetaError, unknown
 from .style import COLOURS, GREY, series_style, styled_axes, top_legend
-from ..theory import example_world
-
-if TYPE_CHECKING:  # importing it loads PyTorch
-    from ceta_nb.workflows.plane import PlaneRun
+from ..theory import PlaneRun, example_world
 
 # %% ../../nbs/api/plots/theory.ipynb #95d50d51
 _TERMS = ("training error", "largest disagreement", "errors of f*", "VC term")
@@ -78,7 +75,7 @@ def plot_bound(
     return ax
 
 # %% ../../nbs/api/plots/theory.ipynb #ea55c582
-def plot_consensus(run: "PlaneRun", step: int = -1, ax: Axes | None = None) -> Axes:
+def plot_consensus(run: PlaneRun, step: int = -1, ax: Axes | None = None) -> Axes:
     """Draw the features and both classifiers after `step` updates; by default after the last."""
     frames = len(run.features)
     if step not in range(-frames, frames):
@@ -106,7 +103,7 @@ def plot_consensus(run: "PlaneRun", step: int = -1, ax: Axes | None = None) -> A
     return ax
 
 
-def plot_consensus_curves(runs: Mapping[str, "PlaneRun"], ax: Axes | None = None) -> Axes:
+def plot_consensus_curves(runs: Mapping[str, PlaneRun], ax: Axes | None = None) -> Axes:
     """Draw each named run's clean accuracy, and the share of wrong labels that it has memorised."""
     ax = styled_axes(ax)
     for index, (name, run) in enumerate(runs.items()):

@@ -16,16 +16,9 @@ from ..config.settings import Weight, checked
 from ..data.corpus import Corpus
 from ..data.labels import in_terms_of
 from ..evaluation.metrics import Floats, precision_recall_f1, tally
-from ..evaluation.shift.priors import Offsets, bias_adjustment
-from ..model import Model
-from ceta_nb.plots.style import (
-    GREY,
-    require_model,
-    series_style,
-    set_title,
-    side_legend,
-    styled_axes,
-)
+from ..evaluation.shift import Offsets, bias_adjustment
+from ..model import Model, require_model
+from .style import GREY, series_style, set_title, side_legend, styled_axes
 from ..scorers.adapted import Adapted
 
 # %% ../../nbs/api/plots/thresholds.ipynb #127c96c4

@@ -15,9 +15,7 @@ import torch
 
 from ..data.corpus import Corpus, Ints
 from ..evaluation.metrics import Floats
-from ..evaluation.shift.learned import Learned
-from ..evaluation.shift.priors import Offsets
-from ..evaluation.shift.thresholds import Threshold
+from ..evaluation.shift import Learned, Offsets, Threshold
 from ..evaluation.thresholds import Cuts
 from ..networks.heads import Head
 from .base import Load, Scorer, save_scorer

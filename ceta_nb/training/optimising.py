@@ -17,7 +17,7 @@ from torch import Tensor, nn
 
 from ..config.settings import Count, Positive, Settings, Share, Size, Weight, optional
 from ..data.corpus import Ints
-from ..networks.fast.sparse import SparseTables
+from ..networks.fast.cpu import SparseTables
 from ceta_nb.system.hardware import (
     DeviceName,
     Precision,

@@ -19,8 +19,7 @@ from ..data.markup import SENTENCE, as_text, html_table, marked
 from ..entities.finders import listed_names
 from ..entities.names import Gazetteer
 from ..errors import CetaError, CetaWarning
-from ..model import Model
-from ..plots.style import require_model
+from ..model import Model, require_model
 from .parts import Panel, button, problem, reporting
 
 # %% ../../nbs/api/widgets/extracting.ipynb #5f45a860

@@ -18,8 +18,8 @@ from ..data.corpus import Corpus
 from ..data.markup import as_text, rows_html
 from ..errors import CetaError
 from ..model import Model
-from ..plots.curves import curve_names, plot_history
 from ..plots.features import Projection
+from ..plots.runs import curve_names, plot_history
 from ..plots.thresholds import THRESHOLDS, Tradeoff
 from .parts import ClickablePicture, Panel, Picture, on_change
 

@@ -20,11 +20,9 @@ from ...config.settings import Count, Share
 from ...data.corpus import Ints
 from ...data.sampling import CandidateSets
 from ...evaluation.metrics import Floats
-from ..base import Method
 from ..job import Fitted, Job
-from .logistic import why_not_on_features
+from .linear import FeatureMethod
 from ..rows import NetworkObjective, decisions_about
-from ...networks.encoders.base import Encoder, EncoderSettings
 from ...networks.encoders.features import Features
 from ...scorers.lexical import Cosines
 from ...training.objective import Record
@@ -48,10 +46,9 @@ def edge_loss(left: Tensor, right: Tensor) -> Tensor:
 
 # %% ../../../nbs/api/methods/lexical/cotype_rm.ipynb #fa80d9e1
 @dataclass(frozen=True, kw_only=True)
-class CoTypeRm(Method):
+class CoTypeRm(FeatureMethod):
     """Joint embeddings of mentions, features and labels."""
 
-    default_encoder: ClassVar[str | None] = "features"
     unused_settings: ClassVar[tuple[str, ...]] = (
         "one_label", "pair_limit", "nearness", "fixed_bias", "dropout", "input_dropout",
         "classifier_size",
@@ -60,9 +57,6 @@ class CoTypeRm(Method):
     round_steps: Count
     none_threshold: Share
     match_share: bool
-
-    def why_not_with(self, encoder: type[Encoder], settings: EncoderSettings) -> str | None:
-        return why_not_on_features(encoder, settings)
 
     def fit(self, job: Job) -> Fitted:
         return job.run(JointEmbedding(self, job))
@@ -120,10 +114,8 @@ class JointEmbedding(NetworkObjective):
 
 # %% ../../../nbs/api/methods/lexical/cotype_rm.ipynb #fe9d2c5a
 def _calibrate(trained: JointEmbedding) -> None:
-    network, rows = (
-        trained.network,
-        np.random.default_rng(0).permutation(trained.sets.rows)[:10_000],
-    )
+    network = trained.network
+    rows = np.random.default_rng(0).permutation(trained.sets.rows)[:10_000]
     offsets = network.offsets.cpu() * ~network.is_negative.cpu()
     cosines = trained.read(rows, network.cosines) + offsets
     if trained.method.match_share and trained.negative >= 0:
@@ -149,9 +141,6 @@ def _edges(
     picked = draw(lengths[rows].astype(float), count)
     starts = lengths.cumsum() - lengths
     feature = ids[starts[rows[picked]] + rng.integers(lengths[rows[picked]])]
-    degrees = (
-        np.bincount(nodes, lengths[rows]),
-        np.bincount(ids, edges.repeat(lengths)),
-    )
+    degrees = np.bincount(nodes, lengths[rows]), np.bincount(ids, edges.repeat(lengths))
     others = [draw(degree**0.75, count, STRANGERS) for degree in degrees]
     return np.column_stack([nodes[picked], others[0], feature, others[1]])

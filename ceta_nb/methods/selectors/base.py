@@ -20,6 +20,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+from torch.nn.utils import parameters_to_vector
 
 from ...config.settings import Count, Positive, Share
 from ...data.corpus import Corpus, Ints
@@ -52,9 +53,8 @@ class Binary(Objective):
     def forward(self, batch: Ints, done: float, phase: int) -> dict[str, Tensor]:
         inputs = self.examples.batch(batch)
         logits = self.network.classifiers(self.network.encoder(inputs)).flatten()
-        return {
-            "loss": F.binary_cross_entropy_with_logits(logits, self.targets[inputs.rows].float())
-        }
+        targets = self.targets[inputs.rows].float()
+        return {"loss": F.binary_cross_entropy_with_logits(logits, targets)}
 
     def features(self, rows: Ints | Corpus) -> Tensor:
         """Frozen features of training rows or of a corpus, with a last column of ones."""
@@ -65,9 +65,7 @@ class Binary(Objective):
         return F.pad(z, (0, 1), value=1)
 
     def _last_layer(self) -> Tensor:
-        return torch.cat(
-            [p.detach().cpu().flatten() for p in self.network.classifiers.parameters()]
-        )
+        return parameters_to_vector(self.network.classifiers.parameters()).detach().cpu()
 
     def head(self) -> Tensor:
         """The last layer, for `features`, with its bias moved to give exactly the target recall."""
@@ -148,10 +146,8 @@ RANKING = 0.3  # the preliminary CNN's training, as a share of the final model's
 # %% ../../../nbs/api/methods/selectors/base.ipynb #307dccc7
 def _judges(method: RelationSelector, job: Job, rows: Ints) -> dict[str, Judge]:
     corpus, rng = job.train, np.random.default_rng(job.seed)
-    labels, negatives = (
-        corpus.label_ids[rows],
-        rows[corpus.label_ids[rows] == corpus.negative_id],
-    )
+    labels = corpus.label_ids[rows]
+    negatives = rows[labels == corpus.negative_id]
     scale = (len(rows) - len(negatives)) / NYT_POSITIVES
     frequent = np.flatnonzero(np.bincount(labels) > max(FEWEST, scale * method.min_rows))
     if not len(frequent := frequent[frequent != corpus.negative_id]) or not len(negatives):
@@ -161,22 +157,19 @@ def _judges(method: RelationSelector, job: Job, rows: Ints) -> dict[str, Judge]:
         )
         warnings.warn(message, CetaWarning, stacklevel=2)
         return {}
-    aid = job.with_encoder(
-        "cnn", hidden_size=method.selector_size, position_size=5, classifier_size=0
-    )
-    aid = replace(
-        aid,
-        training=aid_settings(aid.training, optimizer="adam", learning_rate=method.pretrain_rate),
-    )
+    small = {"hidden_size": method.selector_size, "position_size": 5, "classifier_size": 0}
+    aid = job.with_encoder("cnn", **small)
+    loop = aid_settings(aid.training, optimizer="adam", learning_rate=method.pretrain_rate)
+    aid = replace(aid, training=loop)
     ranker = RowObjective(Plain(), aid)
     ranker.warned = True  # of a collapse: it only ranks, and need not predict
     untrained = deepcopy(ranker.network.encoder)
-    aid.run(ranker, aid.training.stretched(RANKING), "ranking")
+    aid.run(ranker, loop.stretched(RANKING), "ranking")
     scores = ranker.network.score_examples(ranker.examples, negatives)
 
     def pretrained(positives: Ints, against: Ints, recall: float) -> Binary:
         binary = Binary(deepcopy(untrained), ranker.examples, positives, against, recall)
-        job.run_aid(binary, replace(aid.training, epochs=method.pretrain_epochs))
+        job.run_aid(binary, replace(loop, epochs=method.pretrain_epochs))
         return binary
 
     judges = {}

@@ -18,7 +18,7 @@ from torch.nn import functional as F
 from ...config.settings import Positive, Share
 from ...data.corpus import Ints
 from .base import Judge, Relation, RelationSelector
-from .policies import ON_HOST, aid_settings, walk
+from .policies import train_policy, walk
 from ...training.objective import Objective, Record, stalled
 
 # %% ../../../nbs/api/methods/selectors/dsgan.ipynb #ac96ea22
@@ -40,8 +40,7 @@ class Dsgan(RelationSelector):
         d = relation.pretrained(pool[1::2], self.discriminator_recall)
         hard = d.features(pool[: math.ceil(5000 * relation.scale)])
         game = Game(self, g.head(), d.head(), g.features(positives), d.features(positives), hard)
-        own = {"epochs": self.selector_epochs, "learning_rate": self.selector_rate}
-        job.run_aid(game, aid_settings(job.training, optimizer="adam", **own, **ON_HOST))
+        train_policy(job, game, "adam", self.selector_rate, self.selector_epochs)
         return lambda rows: -(g.features(rows) @ game.generator).detach()
 
 # %% ../../../nbs/api/methods/selectors/dsgan.ipynb #0542f5e2
@@ -88,9 +87,7 @@ class Game(Objective):
     @torch.no_grad()
     def reward(self, chunk: int, picked: Tensor) -> Tensor:
         """R, from D's features of the picked rows. In the first epoch each difference is -0.01."""
-        now = torch.stack(
-            [(rows @ self.discriminator).sigmoid().mean() for rows in (picked, self.hard)]
-        )
+        now = torch.stack([(z @ self.discriminator).sigmoid().mean() for z in (picked, self.hard)])
         gains = (now - self.highest[chunk]).nan_to_num(-0.01)
         self.highest[chunk] = torch.fmax(now, self.highest[chunk])
         return 100 * (gains.sum() - 0.05)

@@ -16,7 +16,7 @@ from torch.nn import functional as F
 
 from ...data.corpus import Ints
 from .base import Judge, Relation, RelationSelector
-from .policies import ON_HOST, aid_settings, logits_along, walk
+from .policies import logits_along, train_policy, walk
 from ...training.objective import Objective, Record, stalled
 
 # %% ../../../nbs/api/methods/selectors/rl1.ipynb #02719aed
@@ -27,10 +27,8 @@ def held_out_f1(positives: Tensor, negatives: Tensor, removed: Tensor) -> float:
     x = torch.cat([positives, negatives]).numpy()
     y = np.concatenate([~removed.numpy(), np.zeros(len(negatives), dtype=bool)])
     held = np.arange(len(y)) % 3 == 2
-    head, scores = (
-        SGDClassifier("log_loss", learning_rate="constant", eta0=0.01, random_state=0),
-        [],
-    )
+    head = SGDClassifier("log_loss", learning_rate="constant", eta0=0.01, random_state=0)
+    scores = []
     for _ in range(6):
         predicted = head.partial_fit(x[~held], y[~held], classes=[False, True]).predict(x[held])
         sides = [(predicted == side, y[held] == side) for side in (False, True)]
@@ -41,9 +39,8 @@ def held_out_f1(positives: Tensor, negatives: Tensor, removed: Tensor) -> float:
 def policy_loss(logits: Tensor, removed: Tensor, before: Tensor, reward: float) -> Tensor:
     """The loss for the logits of removal, this epoch's set and the last one's."""
     surprise = -F.logsigmoid(logits)
-    new, old = (
-        surprise[m].sum() / m.sum().clamp(min=1) for m in (removed & ~before, before & ~removed)
-    )
+    changes = removed & ~before, before & ~removed
+    new, old = (surprise[rows].sum() / rows.sum().clamp(min=1) for rows in changes)
     return reward * (new - 2 * old if reward > 0 else 2 * new - old)
 
 # %% ../../../nbs/api/methods/selectors/rl1.ipynb #e822bb69
@@ -85,9 +82,8 @@ class RemovalPolicy(Objective):
         return {"loss": loss, "reward": torch.tensor(float(reward))}
 
     def review(self, logged: Record, done: float) -> dict[str, float]:
-        return {
-            self.criterion: held_out_f1(self.positives, self.negatives, self.act(self.positives)[0])
-        }
+        removed, _ = self.act(self.positives)
+        return {self.criterion: held_out_f1(self.positives, self.negatives, removed)}
 
     def should_stop(self, history: Sequence[Record]) -> bool:
         return stalled([record[self.criterion] for record in history], self.patience)
@@ -104,6 +100,5 @@ class Rl1(RelationSelector):
         others = np.random.default_rng(job.seed).permutation(against)[: 2 * count]
         rows = binary.features(relation.positives), binary.features(others)
         policy = RemovalPolicy(binary.head(), *rows, self.selector_patience)
-        own = {"epochs": self.selector_epochs, "learning_rate": self.selector_rate}
-        job.run_aid(policy, aid_settings(job.training, optimizer="rmsprop", **own, **ON_HOST))
+        train_policy(job, policy, "rmsprop", self.selector_rate, self.selector_epochs)
         return lambda rows: policy.act(binary.features(rows))[1].detach()

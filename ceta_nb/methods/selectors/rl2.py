@@ -24,7 +24,7 @@ from ...errors import CetaWarning
 from ..base import Method, RowObjective
 from ..job import Fitted, Job, rejections, selected_f1
 from ..plain import Plain
-from .policies import ON_HOST, aid_settings, logits_along, walk
+from .policies import logits_along, train_policy, walk
 from ...networks.encoders.words import WordEncoder
 from ...scorers.network import Network
 from ...training.objective import Objective
@@ -131,24 +131,18 @@ class Rl2(Method):
         corpus, learner = job.train, RowObjective(Plain(), job)
         job.run(learner, stage="pretraining")
         slow, encoder = deepcopy(learner.network), learner.network.encoder
-        words = (
-            deepcopy(encoder)
-            if isinstance(encoder, WordEncoder)
-            else job.with_encoder("cnn").new_encoder()
-        )
+        has_words = isinstance(encoder, WordEncoder)
+        words = deepcopy(encoder) if has_words else job.with_encoder("cnn").new_encoder()
         assert isinstance(words, WordEncoder)
         candidates = Candidates(corpus[learner.eligible], corpus, slow, words.to(slow.device))
         scene = candidates.seen_by(slow)
         policy = nn.Parameter(torch.zeros(scene.names.shape[1] + 2 * scene.features.shape[1]))
-        own = aid_settings(
-            job.training, optimizer="adam", learning_rate=self.selector_rate, **ON_HOST
-        )
-        job.run_aid(KeepPolicy(policy, policy, scene), replace(own, epochs=self.selector_epochs))
-
+        reinforce = partial(train_policy, job, optimizer="adam", rate=self.selector_rate)
+        reinforce(KeepPolicy(policy, policy, scene), epochs=self.selector_epochs)
         slow_policy, best = policy.detach().clone(), None
         joint = replace(job.training, learning_rate=self.round_rate).stretched(self.round_length)
         for number in range(1, self.rounds + 1):
-            job.run_aid(KeepPolicy(policy, slow_policy, scene), replace(own, epochs=1))
+            reinforce(KeepPolicy(policy, slow_policy, scene), epochs=1)
             rejected = candidates.rows[scene.greedy_logits(slow_policy).numpy() < 0]
             if len(rejected) == len(candidates.rows):
                 message = "RL2's policy rejected every row, so all are kept. Pretrain for longer."

@@ -46,10 +46,8 @@ def shortfall(chances: Floats, labels: Ints, threshold: float, last: bool) -> Fl
     """Each row's bar / (bar + its label's probability). Above 1/2, the row is doubted."""
     own, highest = chances[np.arange(len(labels)), labels], np.zeros(chances.shape[1])
     np.maximum.at(highest, labels, own)
-    bar = (threshold * highest * np.where(highest > 0.99, 2, 1) * (last | (highest >= 0.01)))[
-        labels
-    ]
-    return bar / np.maximum(bar + own, 1e-300)
+    bars = threshold * highest * np.where(highest > 0.99, 2, 1) * (last | (highest >= 0.01))
+    return bars[labels] / np.maximum(bars[labels] + own, 1e-300)
 
 
 def refined(chances: Floats, labels: Ints, doubted: Floats, sure: float, negative: int) -> Ints:
@@ -104,19 +102,16 @@ class Sent(Method):
             learner.use(*cleaned)
             cleaning.run(learner, cleaning.training.stretched(self.round_length), f"round {number}")
 
-        final = RowObjective(
-            Plain(), job.with_encoder(None, vectors=None) if self.random_vectors else job
-        )
+        last_job = job.with_encoder(None, vectors=None) if self.random_vectors else job
+        final = RowObjective(Plain(), last_job)
         final.use(*refine(last=True))
         selector = partial(self.verdicts, learner.network, job.train.labels)
         return replace(job.run(final, stage="final"), selector=selector)
 
     def verdicts(self, network: Network, names: tuple[str, ...], corpus: Corpus) -> pd.DataFrame:
         """The rows under their class's bar, which is set on `corpus` itself, as in the paper."""
-        labels, scores = (
-            renumber(corpus.label_ids, corpus.labels, names),
-            np.full(len(corpus), np.nan),
-        )
+        labels = renumber(corpus.label_ids, corpus.labels, names)
+        scores = np.full(len(corpus), np.nan)
         chances, known = np.exp(network.log_probabilities(corpus)), labels >= 0
         scores[known] = shortfall(chances[known], labels[known], self.filter_threshold, last=True)
         return rejections(scores)

@@ -18,7 +18,7 @@ from ...data.formats.relations import matched_relations, read_relations
 from ...data.labels import require_labelled, reviewed_rows
 from ...data.relations import Relations
 from ...errors import CetaError, CetaWarning
-from ...evaluation.shift.learned import learn_correction
+from ...evaluation.shift import learn_correction
 from ..job import Fitted
 from ...scorers.adapted import Adapted
 

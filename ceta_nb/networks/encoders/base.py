@@ -20,7 +20,7 @@ from ...config.settings import Count, Settings, Share, Size
 from ...data.corpus import Corpus, Ints, renumber
 from ...data.hiding import hide_names
 from .batches import Batch, Examples
-from .tokens import Sequences
+from .tokens import Sequences, lay_out
 
 # %% ../../../nbs/api/networks/encoders/base.ipynb #270c7c0a
 @dataclass(frozen=True, kw_only=True)
@@ -68,9 +68,10 @@ class Encoder(nn.Module, ABC):
     def describe(self, folder: Path) -> None:
         """Write what `restore` needs beyond its other arguments."""
 
-    @abstractmethod
     def sequences(self, corpus: Corpus, types: Ints) -> Sequences:
-        """The token sequences to read, given each row's two type ids."""
+        """The token sequences to read, given each row's two type ids. By default, one a row."""
+        window, limit = self.settings.window, self.settings.max_length
+        return lay_out(corpus, self.tokenizer, types, window, limit, share=False)
 
     @abstractmethod
     def encode(self, batch: Batch) -> Tensor:

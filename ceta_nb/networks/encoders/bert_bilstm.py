@@ -13,9 +13,8 @@ from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional as F
 
-from .attention import AttentionSettings, TokenAttention
 from .batches import Batch
-from .bilstm import TwoWayLstm
+from .bilstm import AttentionSettings, Recurrent, TwoWayLstm
 from .transformer import Transformer, TransformerSettings, last_states
 from .words import PairInput, PairSettings
 
@@ -25,7 +24,7 @@ class BertBiLstmSettings(TransformerSettings, PairSettings, AttentionSettings):
     """The settings of both halves."""
 
 
-class BertBiLstm(Transformer):
+class BertBiLstm(Recurrent, Transformer):
     """A BiLSTM over a transformer's states."""
 
     Settings = BertBiLstmSettings
@@ -37,19 +36,9 @@ class BertBiLstm(Transformer):
         super().__init__(settings, tokenizer, types, model)
         self.pair = PairInput(model.config.hidden_size, len(types), settings)
         self.lstm = TwoWayLstm(self.pair.size, settings.hidden_size)
-        self.size = (2 if settings.attention else 4) * settings.hidden_size
-        if settings.attention:
-            self.attention = TokenAttention(self.size)
+        self.pool_to(2 * settings.hidden_size, 4 * settings.hidden_size)
 
-    def _row_states(self, batch: Batch) -> Tensor:
+    def states(self, batch: Batch) -> Tensor:
         states = last_states(self, batch)
         copies = F.embedding(batch.sequence, states.flatten(1)).unflatten(1, states.shape[1:])
         return self.lstm(self.pair(copies, batch), batch.mask[batch.sequence])
-
-    def attend(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        return self.attention(self._row_states(batch), batch.mask[batch.sequence])
-
-    def encode(self, batch: Batch) -> Tensor:
-        if self.attends(self.settings):
-            return self.attend(batch)[0]
-        return batch.pool(self._row_states(batch))

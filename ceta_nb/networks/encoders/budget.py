@@ -69,9 +69,8 @@ def read_in_parts(read: Read, config: Any, batch: Batch) -> Tensor:
     sizes = np.diff(ends, prepend=0)
     from_here_on = (sizes * costs[ends - 1])[::-1].cumsum()[::-1]
     spare, parts = budget if from_here_on[0] <= FAR_OVER * budget else 0, []
-    for chosen, width, cost in zip(
-        order.split(sizes.tolist()), lengths[ends - 1].tolist(), from_here_on, strict=True
-    ):
+    groups, widths = order.split(sizes.tolist()), lengths[ends - 1].tolist()
+    for chosen, width, cost in zip(groups, widths, from_here_on, strict=True):
         inputs = batch.tokens[chosen, :width], batch.mask[chosen, :width]
         is_kept = cost <= spare or not torch.is_grad_enabled()
         states = read(*inputs) if is_kept else _recomputed(read, *inputs)

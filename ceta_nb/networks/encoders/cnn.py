@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from .batches import Batch
 from .words import WordEncoder
-from ..fast.pooling import run_maxima
+from ..fast.cpu import run_maxima
 
 # %% ../../../nbs/api/networks/encoders/cnn.ipynb #8940b4c1
 def windows(inputs: Tensor) -> Tensor:

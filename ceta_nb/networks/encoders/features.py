@@ -91,9 +91,7 @@ class Features(Encoder):
 
     def sequences(self, corpus: Corpus, types: Ints) -> Sequences:
         key = fingerprint(corpus)
-        ids, lengths = (
-            self.numbered.pop(key) if key in self.numbered else self.vocabulary.number(corpus)
-        )
+        ids, lengths = self.numbered.pop(key, None) or self.vocabulary.number(corpus)
         spans = np.broadcast_to([0, 1], (len(corpus), 2, 2))
         return Sequences(ids, lengths, np.arange(len(corpus)), spans, types)
 
@@ -102,9 +100,8 @@ class Features(Encoder):
         kept = ids > 0
         if self.training and self.settings.input_dropout:
             draws = torch.rand(ids.shape, device=ids.device) * kept
-            kept = kept & (
-                draws >= draws.amax(1, keepdim=True).clamp(max=self.settings.input_dropout)
-            )
+            bar = draws.amax(1, keepdim=True).clamp(max=self.settings.input_dropout)
+            kept = kept & (draws >= bar)
         return self.vectors(ids, per_sample_weights=kept / kept.sum(1, keepdim=True).clamp(min=1))
 
     @classmethod

@@ -18,10 +18,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ...config.settings import Count
-from ...data.corpus import Corpus, Ints
+from ...data.corpus import Corpus
 from .base import Encoder, EncoderSettings, views_of
 from .batches import Batch
-from .tokens import Sequences, lay_out
 from .vectors import count_words, word_tokenizer
 
 # %% ../../../nbs/api/networks/encoders/ngrams.ipynb #aaef5f6a
@@ -75,10 +74,6 @@ class Ngrams(Encoder):
         self.size, self.bounds = settings.hidden_size, (tokenizer.get_vocab_size(), len(types) + 1)
         self.register_buffer("keys", keys)
         self.vectors = nn.Parameter(torch.zeros(len(keys), self.size))
-
-    def sequences(self, corpus: Corpus, types: Ints) -> Sequences:
-        window, limit = self.settings.window, self.settings.max_length
-        return lay_out(corpus, self.tokenizer, types, window, limit, share=False)
 
     def encode(self, batch: Batch) -> Tensor:
         keys = feature_keys(batch, *self.bounds)

@@ -21,8 +21,7 @@ from ...errors import CetaError
 from .base import Encoder, EncoderSettings
 from .batches import Batch
 from .budget import fits_budget, read_in_parts
-from .pretrained import load_pretrained
-from .tokens import Sequences, lay_out
+from .tokens import Sequences, lay_out, load_pretrained
 from ..fast.bert_pass import has_lean_pass, lean_pass
 from ...system.hub import own_precision, rebuild_model, save_config, token_limit
 

@@ -22,7 +22,7 @@ from torch import Tensor
 
 from ...data.formats import streams
 from ...errors import CetaError, explained
-from .pretrained import load_pretrained, unescaping
+from .tokens import load_pretrained, unescaping
 from ...system.files import local_data
 
 # %% ../../../nbs/api/networks/encoders/vectors.ipynb #0cf4dead

@@ -7,7 +7,6 @@ __all__ = ['PairSettings', 'PairInput', 'WordSettings', 'WordEncoder']
 
 # %% ../../../nbs/api/networks/encoders/words.ipynb #09d5e7ac
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Self
@@ -17,10 +16,9 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from ...config.settings import Count, Share
-from ...data.corpus import Corpus, Ints
+from ...data.corpus import Corpus
 from .base import Encoder, EncoderSettings, views_of
 from .batches import Batch
-from .tokens import Sequences, lay_out
 from .vectors import load_vectors
 
 # %% ../../../nbs/api/networks/encoders/words.ipynb #1f6e173c
@@ -88,21 +86,13 @@ class WordEncoder(Encoder):
 
     def inputs(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """Each row's input (N, T, width), and its mask (N, T)."""
-        return self.pair(self.words(batch.tokens[batch.sequence]), batch), batch.mask[
-            batch.sequence
-        ]
-
-    def sequences(self, corpus: Corpus, types: Ints) -> Sequences:
-        window, limit = self.settings.window, self.settings.max_length
-        return lay_out(corpus, self.tokenizer, types, window, limit, share=False)
+        words = self.words(batch.tokens[batch.sequence])
+        return self.pair(words, batch), batch.mask[batch.sequence]
 
     @classmethod
     def create(cls, settings: WordSettings, corpus: Corpus) -> Self:
-        def texts() -> Iterator[str]:
-            for view in views_of(corpus, settings):
-                yield from view.texts
-
-        tokenizer, table = load_vectors(settings.vectors, settings.word_size, texts())
+        texts = (text for view in views_of(corpus, settings) for text in view.texts)
+        tokenizer, table = load_vectors(settings.vectors, settings.word_size, texts)
         return cls(settings, tokenizer, corpus.types, table)
 
     def describe(self, folder: Path) -> None:

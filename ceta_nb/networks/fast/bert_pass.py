@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from .dropout import quick_dropout
+from .cpu import quick_dropout
 
 # %% ../../../nbs/api/networks/fast/bert_pass.ipynb #6bf4abdf
 def has_lean_pass(config: Any) -> bool:

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from .bert_pass import added
-from .dropout import quick_dropout
+from .cpu import quick_dropout
 
 # %% ../../../nbs/api/networks/fast/deberta_pass.ipynb #67893661
 def has_deberta_pass(config: Any) -> bool:

@@ -11,12 +11,11 @@ from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 from textwrap import fill
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...config.registries import OUTPUTS
 from ...data.datasets.loading import Dataset
 from ...data.writing import write_table
 from ...errors import CetaError
@@ -25,9 +24,6 @@ from ...system.files import check_writable, replacing
 from .reports import latex_table, markdown_table, percent
 from .runs import Run, Task
 from .systems import System
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # %% ../../../nbs/api/workflows/comparisons/results.ipynb #4761be24
 _MEANS = ["precision", "recall", "f1", "dev_f1", "seconds"]
@@ -98,7 +94,7 @@ def check_report_path(path: str | Path) -> None:
     check_writable(path)
 
 # %% ../../../nbs/api/workflows/comparisons/results.ipynb #411bcf32
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False)
 class Comparison:
     """Systems side by side, with scores in 0..1. Get one from `ceta.compare`."""
 
@@ -111,7 +107,7 @@ class Comparison:
         """A copy of `table`."""
         return self.table.copy()
 
-    def _shown(self) -> pd.DataFrame:
+    def cells(self) -> pd.DataFrame:
         """The table as text cells."""
         measures = [column for column in self.table if column not in _TABLE_COLUMNS]
         cells = pd.DataFrame([_cells(row, measures) for _, row in self.table.iterrows()])
@@ -120,7 +116,7 @@ class Comparison:
         return cells
 
     def _captioned(self) -> tuple[pd.DataFrame, int, str]:
-        cells = self._shown()
+        cells = self.cells()
         return cells, cells.columns.get_loc("P"), f"{self.title}. {self.note}"
 
     def to_markdown(self) -> str:
@@ -141,15 +137,17 @@ class Comparison:
             with replacing(path) as draft:
                 draft.write_text(write(), encoding="utf-8")
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw each system's seeds, mean and interval, beside its test and training time."""
-        return OUTPUTS["comparison plot"](self, ax)
+    def plot(self, ax: Any = None) -> Any:
+        """Draw each system's seeds, mean and interval, on `ax` or on new Matplotlib axes."""
+        from ceta_nb.plots.runs import plot_comparison  # only a plot needs Matplotlib
+
+        return plot_comparison(self, ax)
 
     def __repr__(self) -> str:
-        return f"{self.title}\n\n{self._shown().to_string(index=False)}\n\n{fill(self.note, 100)}"
+        return f"{self.title}\n\n{self.cells().to_string(index=False)}\n\n{fill(self.note, 100)}"
 
     def _repr_html_(self) -> str:
-        table = self._shown().to_html(index=False)
+        table = self.cells().to_html(index=False)
         parts = f"<p><b>{escape(self.title)}</b></p>{table}<p>{escape(self.note)}</p>"
         return f'<div class="tex2jax_ignore mathjax_ignore">{parts}</div>'
 
