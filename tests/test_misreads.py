@@ -50,7 +50,7 @@ def test_a_header_inside_a_quoted_cell_is_text(saved, outer, inner):
 
 
 def test_rows_above_the_header_are_not_lost_in_silence(saved):
-    with pytest.warns(ceta.CetaWarning, match=r"line 1: this lies above the header \(line 3\)"):
+    with pytest.raises(ceta.CetaError, match=r"line 1: .* above the header.*\(lines 1, 2\)"):
         ceta.read(saved(ROW + ROW + HEADER + ROW))
 
 
@@ -143,11 +143,21 @@ def test_merged_cells_fill_their_rows_and_a_merged_title_is_a_title(tmp_path):
 def test_excels_dates_and_carriage_returns(tmp_path):
     day = datetime.datetime(2031, 9, 2)
     rows = [["text", "head", "tail", "seen"], ["Ilse left_x000D_\non 2031-09-02", "Ilse", day, day]]
-    with pytest.warns(ceta.CetaWarning, match="row 2: .* read as '2031-09-02'. Such cells: 1"):
-        corpus = ceta.read(workbook(tmp_path, rows), strict=True)
+    corpus = ceta.read(workbook(tmp_path, rows), strict=True)
     assert (
         corpus.texts == ["Ilse left\r\non 2031-09-02"] and corpus.entity_names()[1] == "2031-09-02"
     )
+
+
+@pytest.mark.parametrize("shown", ["d-mmm", "mmm-yy", "[Red]mmm yyyy"])
+def test_a_date_that_excel_made_up_in_part_is_refused_only_where_it_is_read(tmp_path, shown):
+    path = workbook(tmp_path, [["head", "tail"], ["Ilse", datetime.datetime(2031, 9, 2)]])
+    book = openpyxl.load_workbook(path)
+    book.active["B2"].number_format = shown
+    book.save(path)
+    with pytest.raises(ceta.CetaError, match=r"row 2: Excel has turned .* into 2031-09-02"):
+        list(read_table(path, FACTS)[1])
+    assert list(read_table(path, {"head": []})[1]) == [(2, {"head": "Ilse", "tail": "2031-09-02"})]
 
 
 # Labels
@@ -166,8 +176,7 @@ def test_numbers_with_decimals_are_the_negative_that_was_named(saved):
         assert corpus.labels == ("0", "1") and corpus.label_ids.tolist() == [0, 1, 1]
     assert ceta.read(path, labels=saved("NA 0\nruns 1\n", "map")).label_ids.tolist() == [0, 1, 1]
     assert ceta.read(saved(labelled("0", "1")), negative=0.0).label_ids.tolist() == [0, 1]
-    with pytest.warns(ceta.CetaWarning, match=r"'1' and '1\.0' are read as two labels"):
-        ceta.read(saved(labelled("1", "1.0")))
+    assert ceta.read(saved(labelled("1.0", "1", "1"))).labels == ("1",)
 
 
 def test_false_is_the_negative_unless_another_label_is(saved, tmp_path):
@@ -182,7 +191,7 @@ def alike(*labels):
     return HEADER + "".join(f"A{n} saw B{n},A{n},B{n},{x}\n" for n, x in enumerate(labels))
 
 
-@pytest.mark.parametrize("negative", ["auto", None], ids=["now", "as the first release read it"])
+@pytest.mark.parametrize("negative", ["auto", None], ids=["found", "not named"])
 def test_a_model_that_finds_nothing_scores_nothing(saved, tmp_path, capsys, negative):
     warnings.filterwarnings("ignore", "Relations are collapsing")
     path = saved(alike(*["CPR:4", *["false"] * 9] * 10))

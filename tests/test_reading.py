@@ -9,6 +9,8 @@ import pytest
 
 import ceta_nb as ceta
 from ceta_nb.data.formats.collecting import MAX_PAIRS
+from ceta_nb.data.formats.names import nested_triples
+from ceta_nb.data.formats.sources import Source
 from ceta_nb.data.formats.streams import MAX_DEPTH, MAX_LINE
 
 pytestmark = pytest.mark.filterwarnings("error::ceta_nb.errors.CetaWarning")
@@ -191,11 +193,18 @@ def test_labels_missing_from_the_map_are_listed_by_line(read, tmp_path):
         read(content, labels=tmp_path / "map", strict=True)
 
 
-def test_two_spellings_of_a_label_are_pointed_out(read):
-    with pytest.warns(ceta.CetaWarning, match="'Founded' and 'founded' are read as two labels"):
-        read(jsonl(opennre(), opennre(relation="Founded")))
-    with pytest.warns(ceta.CetaWarning, match="are read as two labels"):
-        read(jsonl(opennre(), opennre(relation="founded.")))
+@pytest.mark.parametrize("slip", ["Born_in", "born in", "born_in."])
+def test_a_label_or_a_type_takes_its_commonest_spelling(read, tmp_path, slip):
+    def content(*names):
+        rows = [opennre(relation=name, h={"pos": [0, 9], "type": name}) for name in names]
+        return jsonl(*(row | {"text": f"{TEXT} {n}"} for n, row in enumerate(rows)))
+
+    corpus, clean = read(content(slip, "born_in", "born_in")), read(content(*["born_in"] * 3))
+    pd.testing.assert_frame_equal(corpus.to_frame(), clean.to_frame())
+    assert corpus.labels == corpus.types == ("born_in",)
+    assert read(content("NA", "na", slip)).label_ids.tolist() == [0, 0, 1]
+    (tmp_path / "map").write_text(json.dumps({"born_in": 0, slip: 1}))
+    assert len(read(content(slip, "born_in"), labels=tmp_path / "map").labels) == 2
 
 
 def test_an_accent_makes_one_label_however_it_is_encoded(read):
@@ -269,14 +278,61 @@ def test_offsets_are_checked_against_the_name(read, position, cause):
 
 
 def test_token_offsets_without_names_are_noticed(read):
-    with pytest.warns(ceta.CetaWarning, match="most spans cut through a word"):
-        read(jsonl(opennre(h={"pos": [0, 2]}, t={"pos": [5, 6]})))
+    with pytest.raises(ceta.CetaError, match="lines 1, 2: most spans cut through a word"):
+        read(jsonl(opennre(h={"pos": [0, 2]}, t={"pos": [5, 6]})) * 2)
 
 
 def test_tacred_with_exclusive_ends_is_noticed(read):
     assert len(read(json.dumps([TACRED] * 50))) == 50
-    with pytest.warns(ceta.CetaWarning, match="subtract 1"):
-        read(json.dumps([{**TACRED, "subj_end": 2, "obj_end": 4}] * 50))
+    tokens = [[*WORDS[:3], firm, "."] for firm in ("Norvane", "Oakmere")]
+    with pytest.raises(ceta.CetaError, match="subtract 1"):
+        read(json.dumps([{**TACRED, "token": t, "subj_end": 2, "obj_end": 4} for t in tokens]))
+    tokens = [[*WORDS[:4], firm] for firm in ("Mills", "Foods")] * 30
+    assert len(read(json.dumps([{**TACRED, "token": t, "obj_end": 4} for t in tokens]))) == 60
+
+
+@pytest.mark.parametrize("key", ["sentence", "tokens", "sentences"])
+def test_one_sentence_a_record_with_inclusive_token_spans(read, key):
+    ner, relation = [[0, 1, "person"], [3, 3, "firm"]], [0, 1, 3, 3, "founded", "", False]
+    records = (
+        {key: WORDS, "ner": [], "relations": []},
+        {key: WORDS, "ner": ner, "relations": [relation]},
+    )
+    corpus = read(jsonl(*records))
+    assert triples(corpus) == [
+        ("Ada Quill", "founded", "Norvane"),
+        ("Norvane", "None", "Ada Quill"),
+    ]
+    assert corpus.types == ("firm", "person")
+
+
+@pytest.mark.parametrize(
+    ("key", "triple"),
+    [
+        ("triples", {"sub": "Ada_Quill", "rel": "founded", "obj": "Norvane"}),
+        ("Triplets", ["Ada Quill", "founded", "Norvane"]),
+        ("gold", {"source": "web", "Subject": "Ada Quill", "predicate": "founded", "o": "Norvane"}),
+        (
+            "relations",
+            {"head": {"text": "Ada Quill"}, "tail": {"name": "Norvane"}, "type": "founded"},
+        ),
+    ],
+)
+def test_triples_listed_under_each_text(read, tmp_path, key, triple):
+    records = [{"id": "a", "sent": "It rained.", key: []}, {"id": "b", "sent": TEXT, key: [triple]}]
+    for corpus in (ceta.read(pd.DataFrame(records)), read(jsonl(*records))):
+        assert triples(corpus) == [("Ada Quill", "founded", "Norvane")]
+        assert corpus.extra["id"].tolist() == ["b"]
+    assert list(read(jsonl(*records), negative="NA").label_names()) == ["founded", "NA"]
+    ((line, row),) = nested_triples(Source(tmp_path / "rows.txt"))[1]
+    assert (line, row["id"], row["relation"], row["tail"]) == (2, "b", "founded", "Norvane")
+    with pytest.raises(ceta.CetaError, match="line 3: a triple needs a head"):
+        read(jsonl(*records, {"sent": TEXT, key: [{"sub": "Ada"}]}))
+
+
+def test_a_row_that_also_lists_triples_is_still_a_row(read):
+    row = {"text": TEXT, "head": "Ada", "tail": "Norvane", "label": "x", "facts": [["a", "b", "c"]]}
+    assert triples(read(jsonl(row))) == [("Ada", "x", "Norvane")]
 
 
 def test_nested_identical_and_distant_pairs_each_keep_their_row(read):

@@ -1,11 +1,15 @@
 """Tables as users save them, and what is written for them. All sentences here are invented."""
 
+import bz2
 import csv
 import gzip
+import io
 import json
+import lzma
 import os
 import subprocess
 import sys
+import zipfile
 from types import SimpleNamespace
 
 import openpyxl
@@ -15,9 +19,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import ceta_nb as ceta
+from ceta_nb.data.formats import streams
 from ceta_nb.data.formats.documents import read_docs
 from ceta_nb.data.formats.sources import Source
-from ceta_nb.data.formats.tables import grid, read_table
+from ceta_nb.data.formats.tables import grid, is_table, read_table
 from ceta_nb.data.writing import check_table_path, write_table
 
 pytestmark = pytest.mark.filterwarnings("error::ceta_nb.errors.CetaWarning")
@@ -137,8 +142,10 @@ def test_a_frame_with_the_users_own_columns():
 
 
 def test_labels_that_pandas_took_for_missing_are_noticed(saved):
-    with pytest.warns(ceta.CetaWarning, match="keep_default_na=False"):
-        ceta.read(pd.read_csv(saved(delimited())))
+    frame = pd.read_csv(saved(delimited()))
+    with pytest.raises(ceta.CetaError, match="keep_default_na=False"):
+        ceta.read(frame)
+    assert list(ceta.read(frame.fillna("")).label_names()) == ["founded", None, None]
 
 
 def test_offsets_win_and_a_repeated_name_is_flagged():
@@ -213,12 +220,23 @@ SUFFIXES = [".csv", ".tsv", ".jsonl", ".parquet"]
 def test_formulas_stay_text_and_come_back(tmp_path, suffix):
     texts = ["=1+1", "+1", "-1", "@a", "\t=1", "\r=1", "'=1", "''-1"]
     path = tmp_path / f"cells{suffix}"
-    write_table(pd.DataFrame({"text": texts, "=n": -1}), path)
+    write_table(pd.DataFrame({"head": texts, "tail": "a", "confidence": 1, "=n": -1}), path)
     raw = pd.read_csv(path, sep="," if suffix == ".csv" else "\t")
-    assert raw.to_dict("list") == {"text": [f"'{text}" for text in texts], "'=n": [-1] * 8}
-    assert [row for _, row in read_table(path, {"text": []})[1]] == [
-        {"text": text, "=n": "-1"} for text in texts
-    ]
+    assert raw["head"].tolist() == [f"'{text}" for text in texts] and set(raw["'=n"]) == {-1}
+    rows = [row for _, row in read_table(path, {"head": []})[1]]
+    assert [(row["head"], row["=n"]) for row in rows] == [(text, "-1") for text in texts]
+
+
+@pytest.mark.parametrize("text", ["'@ada met Bram'", "@ada met Bram", "'-ada met Bram"])
+def test_an_apostrophe_is_as_typed_whoever_saved_the_table(saved, text):
+    row, at = [text, text[:5].strip(), "Bram", "met"], text.index("Bram")
+    corpus = ceta.read(saved(f"{','.join(HEADER)}\n{','.join(row)}\n"))
+    assert cells(corpus, [*HEADER, "tail_start"]) == [[*row, at]]
+    corpus.save(path := saved(""))
+    ours = path.read_text("utf-8-sig")
+    trimmed = pd.read_csv(path).drop(columns="mentions").to_csv(index=False)
+    for content in (ours, trimmed, corpus.to_frame().to_csv(index=False)):
+        assert cells(ceta.read(saved(content)), [*HEADER, "tail_start"]) == [[*row, at]]
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
@@ -311,8 +329,8 @@ ACCENTED = {
 def test_another_encoding_is_refused_until_it_is_named(saved, tmp_path, name, encoding):
     path, labels = saved(ACCENTED[name].encode(encoding)), tmp_path / "map"
     labels.write_text("NA 0\nsalué 1\n", encoding)
-    with pytest.raises(ceta.CetaError, match=r"rows\.csv is not UTF-8 text.*encoding="):
-        ceta.read(path, skip_bad=True)
+    with pytest.raises(ceta.CetaError, match=r"rows\.csv.* not UTF-8 text.*encoding="):
+        ceta.read(path)
     corpus = ceta.read(path, labels=labels, encoding=encoding)
     assert cells(corpus) == [["Zoë met Bram", "Zoë", "Bram", "salué"]]
 
@@ -323,6 +341,59 @@ def test_utf8_by_any_name_may_have_its_mark_and_other_names_are_checked(saved):
     for name in ("ansi-ish", "hex", None):
         with pytest.raises(ceta.CetaError, match="Unknown encoding"):
             ceta.read(path, encoding=name)
+
+
+# Compressed files
+
+
+def zipped(content, name="rows.jsonl", method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", method) as archive:
+        archive.writestr("__MACOSX/._rows", "")
+        archive.writestr(name, content)
+    return file.getvalue()
+
+
+PACKED = {".gz": gzip.compress, ".bz2": bz2.compress, ".xz": lzma.compress, ".zip": zipped}
+
+
+@pytest.mark.parametrize("ending", PACKED)
+def test_a_compressed_table_is_a_table(tmp_path, ending):
+    frame = pd.DataFrame(ROWS, columns=HEADER)
+    lines = frame.to_json(orient="records", lines=True).encode()
+    book = workbook(tmp_path / "book", Data=[HEADER, *ROWS]).read_bytes()
+    contents = {"d.NDJSON": lines, "d": lines, "d.parquet": frame.to_parquet(), "d.xlsx": book}
+    for name, content in contents.items():
+        (path := tmp_path / f"{name}{ending}").write_bytes(PACKED[ending](content))
+        assert is_table(path) and cells(ceta.read(path)) == ROWS
+
+
+def test_prose_is_no_table_and_json_is_one_by_any_name(tmp_path):
+    contents = {
+        "a.txt": b"PAR1 binds Ada, Bram\n", "a.md": b"[[Ada]] {left}", "a.zip": zipped("", "a.txt"),
+        "b.txt": b'{"text": "Ada left."}', "b.zip": zipped("text\nAda left.", "in/b.csv"),
+    }  # fmt: skip
+    for name, content in contents.items():
+        (tmp_path / name).write_bytes(content)
+    assert [name for name in contents if is_table(tmp_path / name)] == ["b.txt", "b.zip"]
+
+
+@pytest.mark.parametrize("ending", PACKED)
+@pytest.mark.parametrize("start", [b"text,head,tail\n", b"PAR1"])
+def test_a_file_that_unpacks_to_too_much_is_refused(saved, monkeypatch, ending, start):
+    monkeypatch.setattr(streams, "MAX_UNPACKED", 10_000)
+    with pytest.raises(ceta.CetaError, match="unpacks to over 10,000 bytes and 200 times"):
+        ceta.read(saved(PACKED[ending](start + (b" " * 999 + b"\n") * 2000)))
+    rows = "".join(f"Ada met Bram {n},Ada,Bram\n" for n in range(1000))
+    assert len(ceta.read(saved(PACKED[ending](f"text,head,tail\n{rows}".encode())))) == 1000
+
+
+def test_other_packings_are_refused_with_the_cause(saved):
+    for content in (
+        pa.compress(b"text", "zstd", asbytes=True),
+        zipped("a", method=zipfile.ZIP_BZIP2),
+    ):
+        with pytest.raises(ceta.CetaError, match="Unpack it first"):
+            ceta.read(saved(content))
 
 
 # Headers, and tables without one

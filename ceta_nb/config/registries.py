@@ -98,5 +98,6 @@ FORMATS = Registry("formats", "data.formats.", {
     "label-studio": "annotated.label_studio:LABEL_STUDIO", "ubiai": "annotated.prodigy:UBIAI",
     "spert": "annotated.tokens:SPERT", "prodigy": "annotated.prodigy:PRODIGY",
     "doccano": "annotated.doccano:DOCCANO", "pubtator": "annotated.pubtator:PUBTATOR",
-    "bioc": "annotated.bioc:BIOC", "masked": "tabular:MASKED", "table": "tabular:TABLE",
+    "bioc": "annotated.bioc:BIOC", "triples": "names:TRIPLES",
+    "masked": "tabular:MASKED", "table": "tabular:TABLE",
 })  # fmt: skip

@@ -11,7 +11,7 @@ import re
 import warnings
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, permutations
 from typing import Any, NamedTuple, Self
@@ -19,8 +19,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from ..corpus import Corpus, CorpusBuilder, Span
-from .labels import Labels
+from ..corpus import Corpus, CorpusBuilder, Span, merge_mentions, renumber
+from .labels import Labels, plain_label
 from .sources import Source
 from ceta_nb.data.formats.spans import (
     BadRecord,
@@ -28,9 +28,7 @@ from ceta_nb.data.formats.spans import (
     check_name,
     check_span,
     cuts_a_word,
-    fold,
 )
-from ..labels import without_decimals
 from ...errors import CetaError, CetaWarning
 
 # %% ../../../nbs/api/data/formats/collecting.ipynb #9001121f
@@ -61,13 +59,13 @@ def _refusal(bad: list[Loss], records: int) -> CetaError:
         f"out with {_SKIPPING}."
     )
 
-
-def _report(bad: list[Loss], records: int, name: str) -> str:
-    shown = "".join(f"\n  {source} {line}: {cause}." for (source, line), cause in bad[:10])
-    more = "\n  corpus.left_out, or `ceta inspect -o FILE`, lists them all." * (len(bad) > 10)
-    return f"{name}: left out {len(bad):,} of {records:,} records as bad.{shown}{more}"
-
 # %% ../../../nbs/api/data/formats/collecting.ipynb #e1bca5ce
+_OFFSETS = (
+    "Offsets count characters from 0, an emoji counts once and not twice as in UTF-16, and the end "
+    "is exclusive. Add the entities' names to have each one checked."
+)
+
+
 class Doubts:
     """What went amiss in the records."""
 
@@ -91,29 +89,26 @@ class Doubts:
                 f"{_listed([place])}: {cause}. An entity cannot be placed in {lost:,} of "
                 f"{lost + kept:,} rows, too many to leave out{unless}."
             )
-        if self.bad:
-            yield _report(self.bad, self.records, name)
+        if len(self.cuts) > max(2, self.spans / 2):
+            raise CetaError(f"{_listed(self.cuts)}: most spans cut through a word. {_OFFSETS}")
+        if bad := self.bad:
+            causes = "".join(f"\n  {_listed([place])}: {cause}." for place, cause in bad[:10])
+            causes += "\n  corpus.left_out, or `ceta inspect -o FILE`, lists all." * (len(bad) > 10)
+            yield f"{name}: left out {len(bad):,} of {self.records:,} records as bad.{causes}"
         for found, what in ((self.rows, "row"), (self.mentions, "unpaired mention")):
             if found:
                 where = _listed(place for place, _ in found)
                 total = f"{len(found):,} {what}{'s' * (len(found) > 1)}"
                 yield f"{where}: left out {total}. First: {found[0][1]}."
         if self.cuts:
-            which = "most spans cut" if len(self.cuts) > self.spans / 2 else "a span cuts"
-            yield (
-                f"{_listed(self.cuts)}: {which} through a word. Offsets count characters from 0, "
-                "an emoji counts once and not twice as in UTF-16, and the end is exclusive. Add "
-                "the entities' names to have each one checked."
-            )
-        yield from self.remarks()
-
-    def remarks(self) -> Iterator[str]:
-        """Each note, after its places."""
-        return (f"{_listed(places)}: {note}" for note, places in self.notes.items())
+            yield f"{_listed(self.cuts)}: a span cuts through a word. {_OFFSETS}"
+        yield from (f"{_listed(places)}: {note}" for note, places in self.notes.items())
 
 # %% ../../../nbs/api/data/formats/collecting.ipynb #a20ab9a7
 def _unmapped(corpus: Corpus, labels: Labels, strict: bool) -> Iterator[str]:
-    for label in sorted(labels.seen.keys() - labels.mapped) if labels.mapped else ():
+    for label in (
+        sorted(set(corpus.labels) - labels.mapped - {corpus.negative}) if labels.mapped else ()
+    ):
         origins = corpus.origins[corpus.label_ids == corpus.labels.index(label)].tolist()
         where = _listed((corpus.sources[source], line) for source, line in origins)
         note = f"{where}: {label!r} is not in the label map."
@@ -122,16 +117,22 @@ def _unmapped(corpus: Corpus, labels: Labels, strict: bool) -> Iterator[str]:
         yield f"{note} It was kept."
 
 
-def _respelt(corpus: Corpus, name: str) -> Iterator[str]:
-    for what, spellings in (("labels", corpus.labels), ("types", corpus.types)):
-        first: dict[str, str] = {}
-        for spelling in spellings:
-            plain = fold(without_decimals(spelling)).rstrip(".")
-            if (other := first.setdefault(plain, spelling)) != spelling:
-                yield (
-                    f"{name}: {other!r} and {spelling!r} are read as two {what}. "
-                    "If they are one, spell them alike."
-                )
+def _spelt_alike(names: Sequence[str], ids: Any, fixed: Collection[Any]) -> tuple[Any, Any]:
+    counts = dict(zip(names, np.bincount(ids[ids >= 0], minlength=len(names)), strict=True))
+    best = {plain_label(n): n for n in sorted(names, key=lambda n: (n in fixed, counts[n]))}
+    spelt = [name if name in fixed else best[plain_label(name)] for name in names]
+    distinct = tuple(old for old, new in zip(names, spelt, strict=True) if old == new)
+    return distinct, renumber(ids, spelt, distinct)
+
+
+def _respelt(corpus: Corpus, mapped: Collection[str]) -> Corpus:
+    labels, label_ids = _spelt_alike(corpus.labels, corpus.label_ids, {corpus.negative, *mapped})
+    types, type_ids = _spelt_alike(corpus.types, corpus.mentions[:, 3], ())
+    if types != corpus.types:
+        retyped = np.column_stack([corpus.mentions[:, :3], type_ids])
+        mentions, links, numbers = merge_mentions(retyped, corpus.links)
+        corpus = replace(corpus, mentions=mentions, links=links, pairs=numbers[corpus.pairs])
+    return replace(corpus, labels=labels, label_ids=label_ids, types=types)
 
 # %% ../../../nbs/api/data/formats/collecting.ipynb #e35811d5
 MAX_BAD = 1000  # records at the start of a file, with no good one among them
@@ -145,11 +146,8 @@ class _Feeder:
         label_map: Mapping[str, str] | None = None, skip_bad: bool = False,
     ) -> None:  # fmt: skip
         self.builder, self.doubts, self.line = CorpusBuilder(), Doubts(), 0
-        self.labels, self.strict, self.skip_bad = (
-            Labels(negative, label_map or {}),
-            strict,
-            skip_bad,
-        )
+        self.labels = Labels(negative, label_map or {})
+        self.strict, self.skip_bad = strict, skip_bad
         self.listed_mentions: dict[str, tuple[str, bool]] = {}  # by text, to parse each list once
         self.offers: list[Offer] = []
 
@@ -282,7 +280,7 @@ def corpus_of(out: Collector, name: str) -> Corpus:
     _add_offers(out, (negative or "None") if out.labels.seen else None)
     if not len(builder):
         raise CetaError(" ".join([f"{name} has no rows.", *notes[:1]]))
-    corpus = builder.build(negative or out.labels.negative, labels)
+    corpus = _respelt(builder.build(negative or out.labels.negative, labels), out.labels.mapped)
     if corpus.links is not None:
         corpus = replace(corpus, context="document")
     if len(corpus) > listed:
@@ -292,7 +290,7 @@ def corpus_of(out: Collector, name: str) -> Corpus:
         check_pairs(crowded.max())
     except BadRecord as error:
         raise CetaError(f"{corpus.where(int(crowded.argmax()))}: {error}.") from None
-    for note in (*notes, *_unmapped(corpus, out.labels, out.strict), *_respelt(corpus, name)):
+    for note in (*notes, *_unmapped(corpus, out.labels, out.strict)):
         warnings.warn(note, CetaWarning, stacklevel=3)
     taken = () if corpus.links is None else ("head_link", "tail_link")
     renamed = {c: f"extra_{c}" for c in corpus.extra if _RESERVED.fullmatch(c) or c in taken}

@@ -4,10 +4,9 @@
 
 # %% auto #0
 __all__ = ['OPENNRE', 'SENT', 'TACRED', 'FEWREL', 'field', 'id_field', 'type_field', 'extras', 'joined', 'add_mentions',
-           'opennre', 'sent', 'tacred', 'fewrel']
+           'opennre', 'sent', 'tacred', 'fewrel', 'check_ends']
 
 # %% ../../../nbs/api/data/formats/offsets.ipynb #28efd901
-import warnings
 from collections.abc import Container
 from typing import Any
 
@@ -18,7 +17,7 @@ from .collecting import Collector, Format
 from .sources import Source
 from .spans import BadRecord, shown, token_span, whole
 from .streams import parse
-from ...errors import CetaWarning
+from ...errors import CetaError
 
 # %% ../../../nbs/api/data/formats/offsets.ipynb #8ffcda6e
 _KINDS: dict[type, str] = {str: "text", list: "a list", dict: "an object"}
@@ -82,9 +81,8 @@ def _entity(
     start, end = whole(position[0], "an offset"), whole(position[1], "an offset") + past
     if tokens is not None:
         start, end = token_span(tokens, start, end)
-    return out.span(
-        text, start, end, field(entity, name, str, optional=True), type_field(entity, "type")
-    )
+    spelt = field(entity, name, str, optional=True)
+    return out.span(text, start, end, spelt, type_field(entity, "type"))
 
 
 def add_mentions(text: str, mentions: Any, out: Collector) -> bool:
@@ -118,10 +116,7 @@ def opennre(record: Any, out: Collector) -> None:
         text, tokens = field(record, "text", str), None
     else:
         text, tokens = joined(record, "token" if "token" in record else "tokens")
-    first, second = (
-        _entity(text, tokens, head, "name", out),
-        _entity(text, tokens, tail, "name", out),
-    )
+    first, second = (_entity(text, tokens, entity, "name", out) for entity in (head, tail))
     label, links = _label(record), [None, None]
     if record.get("anno_relation_list") is not None:
         label = field(record, "anno_relation_list", list) or "NA"
@@ -176,18 +171,19 @@ def fewrel(record: Any, out: Collector) -> None:
     out.row(pair[0], pair[1], _label(record), extras(record, ("relation",)))
 
 # %% ../../../nbs/api/data/formats/offsets.ipynb #6c1e9045
-def _check_ends(corpus: Corpus, source: Source) -> Corpus:
-    if len(corpus) >= 50 and all(" " in name for name in corpus.entity_names()):
-        message = (
-            f"{source.name}: no entity is a single token. TACRED's ends are inclusive; if these "
-            "are exclusive, subtract 1 from subj_end and obj_end."
+def check_ends(corpus: Corpus, source: Source) -> Corpus:
+    """Refuse a file whose token spans should have inclusive ends, and have not."""
+    names = set(corpus.spellings())
+    if all(" " in name for name in names) and sum(n.endswith((" .", " ,")) for n in names) > 1:
+        raise CetaError(
+            f"{source.name}: no entity is a single token, and some end in a comma or a full stop. "
+            "In this format an end is the entity's last token, so subtract 1 from each."
         )
-        warnings.warn(message, CetaWarning, stacklevel=3)
     return corpus
 
 
 SENT = Format.of_records(lambda source: source.has(head=dict) or source.has(tail=dict), sent)
 TACRED = Format.of_records(
-    lambda source: source.has(token=object, subj_start=object), tacred, finish=_check_ends
+    lambda source: source.has(token=object, subj_start=object), tacred, finish=check_ends
 )
 FEWREL = Format.of_records(lambda source: source.has(tokens=object, h=(list, tuple)), fewrel)

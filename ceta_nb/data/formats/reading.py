@@ -6,7 +6,6 @@
 __all__ = ['read']
 
 # %% ../../../nbs/api/data/formats/reading.ipynb #b02e0104
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from ..corpus import Corpus
 from .collecting import Collector, Format, corpus_of
 from .labels import read_label_map
 from .sources import Source
-from ...errors import CetaError, CetaWarning, unknown
+from ...errors import CetaError, unknown
 
 # %% ../../../nbs/api/data/formats/reading.ipynb #df1af7cb
 def _choose(source: Source, name: str | None) -> Format:
@@ -30,15 +29,16 @@ def _choose(source: Source, name: str | None) -> Format:
     return chosen
 
 # %% ../../../nbs/api/data/formats/reading.ipynb #bb058f7e
-def _check_blanks(corpus: Corpus) -> None:
-    blank = int((corpus.label_ids < 0).sum())
-    has_negative_row = corpus.negative is not None and (corpus.label_ids == 0).any()
-    if not has_negative_row and 0 < blank < len(corpus):
-        message = (
-            f"The DataFrame has no negative row, and {blank:,} without a label. If pandas read "
-            "'NA' or 'None' as missing, give it keep_default_na=False, or read the file itself."
+def _check_blanks(corpus: Corpus, frame: Any) -> None:
+    blank = corpus.label_ids < 0
+    if blank.all() or (corpus.negative is not None and (corpus.label_ids == 0).any()):
+        return
+    if frame.iloc[corpus.origins[blank, 1]].isna().all().any() and blank.any():
+        raise CetaError(
+            f"The DataFrame has no negative row, and {blank.sum():,} without a label. If pandas "
+            "read 'NA' or 'None' as missing, give it keep_default_na=False, or read the file "
+            "itself. If those rows are unlabelled, give frame.fillna('')."
         )
-        warnings.warn(message, CetaWarning, stacklevel=3)
 
 # %% ../../../nbs/api/data/formats/reading.ipynb #b783ba6f
 def read(
@@ -70,5 +70,5 @@ def read(
     chosen.read(opened, out)
     corpus = corpus_of(out, opened.name)
     if opened.kind == "DataFrame" and negative is not None:
-        _check_blanks(corpus)
+        _check_blanks(corpus, source)
     return chosen.finish(corpus, opened) if chosen.finish else corpus

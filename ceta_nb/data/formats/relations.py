@@ -81,9 +81,8 @@ def read_relations(source: Any, encoding: str = "utf-8") -> Relations:
     spelt: dict[str, str] = {}  # relations that differ only in letter case are one
     for where, row in _rows(source, encoding):
         each = _description(where, row)
-        found[each._replace(relation=spelt.setdefault(each.relation.casefold(), each.relation))] = (
-            None
-        )
+        relation = spelt.setdefault(each.relation.casefold(), each.relation)
+        found[each._replace(relation=relation)] = None
         if len(found) > MOST_DESCRIPTIONS:
             raise CetaError(f"{where}: there are more than {MOST_DESCRIPTIONS:,} descriptions.")
     if not found:
@@ -107,9 +106,7 @@ def _guess(label: str) -> str:
 
 def draft_relations(corpus: Corpus) -> pd.DataFrame:
     """Descriptions to edit, guessed from the corpus's labels, with an `example` of each."""
-    related = (require_corpus(corpus, "corpus").label_ids >= 0) & (
-        corpus.label_ids != corpus.negative_id
-    )
+    related = ~np.isin(require_corpus(corpus, "corpus").label_ids, (-1, corpus.negative_id))
     if not related.any():
         raise CetaError("No row of the corpus has a relation, so there is none to describe.")
 
@@ -134,13 +131,9 @@ def matched_relations(relations: Relations, corpus: Corpus, expect_new: bool) ->
     ))  # fmt: skip
     if corpus.negative in matched.names:
         raise CetaError(f"{corpus.negative!r} means no relation, so it takes no description.")
-    used = [
-        corpus.labels[i] for i in np.unique(corpus.label_ids) if i not in (-1, corpus.negative_id)
-    ]
-    silent, new = (
-        [x for x in used if x not in matched.names],
-        [x for x in matched.names if x not in spelt.values()],
-    )
+    used = [corpus.labels[i] for i in np.setdiff1d(corpus.label_ids, (-1, corpus.negative_id))]
+    silent = [label for label in used if label not in matched.names]
+    new = [name for name in matched.names if name not in corpus.labels]
     for name in new:
         if not expect_new or get_close_matches(name, silent):
             advice = " To find it by its description alone, pass new_relations=True."
@@ -151,10 +144,8 @@ def matched_relations(relations: Relations, corpus: Corpus, expect_new: bool) ->
             "Describe each one. `ceta describe` drafts the table."
         )
     if new:
-        message = (
-            f"No row has these relations, so only their descriptions teach them: {', '.join(new)}."
-        )
-        warnings.warn(message, CetaWarning, stacklevel=4)
+        message = "No row has these relations, so only their descriptions teach them"
+        warnings.warn(f"{message}: {', '.join(new)}.", CetaWarning, stacklevel=4)
     for each in matched.descriptions if corpus.types else ():
         for wanted in filter(None, (each.head_types, each.tail_types)):
             if each.relation in used and not any(match_type(t, wanted) for t in corpus.types):

@@ -87,7 +87,7 @@ def _kind(given: Any, encoding: str) -> str:
         return streams.container(path, encoding)
     return "parquet" if has_shards(path) else "folder"
 
-# %% ../../../nbs/api/data/formats/sources.ipynb #407ade49
+
 def _records(source: "Source", keep_bad: bool) -> tuple[str, Records]:
     if source.kind == "json":
         return streams.records(source.path, source.encoding, keep_bad)

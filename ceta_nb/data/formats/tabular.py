@@ -30,8 +30,7 @@ from ceta_nb.data.formats.spans import (
     untag,
     whole,
 )
-from .streams import BOM
-from .tables import cell_text, headerless_rows, read_table
+from .tables import cell_text, grid, read_table
 from ...errors import CetaError
 
 # %% ../../../nbs/api/data/formats/tabular.ipynb #977a7008
@@ -57,12 +56,9 @@ COLUMNS = {
 }  # fmt: skip
 
 # %% ../../../nbs/api/data/formats/tabular.ipynb #bdb267be
-def _offset(row: dict[str, Any], column: str) -> int | None:
-    return None if row.get(column) is None else whole(row[column], column)
-
-
 def _given(row: dict[str, Any], role: str, text: str, name: str | None) -> tuple[int, int] | None:
-    start, end = _offset(row, f"{role}_start"), _offset(row, f"{role}_end")
+    columns = f"{role}_start", f"{role}_end"
+    start, end = (None if row.get(c) is None else whole(row[c], c) for c in columns)
     if start is None and end is None:
         return None
     if start is None or (end is None and name is None):
@@ -72,7 +68,7 @@ def _given(row: dict[str, Any], role: str, text: str, name: str | None) -> tuple
         if not text.startswith(name, start):
             start += pad * text.startswith(name, start + pad)  # the spaces were added later
         return start, start + len(name)
-    if name and text[start:end].strip() != name and fold(text[start:end]) != fold(name):
+    if name and text[start:end] != name and fold(text[start:end]) != fold(name):
         return start, end + (fold(text[start : end + 1]) == fold(name))
     return start, end
 
@@ -90,8 +86,7 @@ def _by_name(
     pair = next(apart, (heads[0], tails[0]))
     if next(apart, None):
         out.note(
-            "an entity's name occurs more than once, and the first was taken. Give offsets or "
-            "<e1> and <e2> tags to choose."
+            "an entity's name occurs more than once. Without offsets or tags, it is the first."
         )
     return pair
 
@@ -102,7 +97,7 @@ def _placed(row: dict[str, Any], text: str, out: Collector) -> tuple[str, list[S
     kinds = [cell_text(row.get("head_type")), cell_text(row.get("tail_type"))]
     head, tail = _given(row, "head", text, names[0]), _given(row, "tail", text, names[1])
     if not (head or tail):
-        text = text.lstrip(BOM).strip()
+        text = text.strip()
         if TAG.search(text):
             text, head, tail = untag(text)
             names = [names[0] or text[slice(*head)], names[1] or text[slice(*tail)]]
@@ -112,10 +107,8 @@ def _placed(row: dict[str, Any], text: str, out: Collector) -> tuple[str, list[S
             return text, [Span(start, end, kind or mask) for (start, end, mask), kind in masks]
     if not (head and tail):
         head, tail = _by_name(text, names, [head, tail], out)
-    return text, [
-        out.span(text, *head, names[0], kinds[0]),
-        out.span(text, *tail, names[1], kinds[1]),
-    ]
+    places = zip((head, tail), names, kinds, strict=True)
+    return text, [out.span(text, *place, name, kind) for place, name, kind in places]
 
 # %% ../../../nbs/api/data/formats/tabular.ipynb #4badfbba
 _NESTED = (list, tuple, dict, np.ndarray)
@@ -159,17 +152,15 @@ def with_types(extra: pd.DataFrame) -> pd.DataFrame:
 
 # %% ../../../nbs/api/data/formats/tabular.ipynb #c0f87bbd
 def _read(source: Source, out: Collector) -> None:
-    if (
-        source.on_disk
-        and source.kind != "parquet"
-        and (ids := find_label_map(source.path, source.encoding))
-    ):
-        raise CetaError(
-            f"{source.name} is a label map with {len(ids):,} labels, not a corpus. "
-            "Give it as labels= when reading the corpus."
-        )
-    place, rows = read_table(source, COLUMNS, ["text"], source.columns, keep_bad=True)
-    out.feed(place, rows, table_row)
+    try:
+        out.feed(*read_table(source, COLUMNS, ["text"], source.columns, keep_bad=True), table_row)
+    except CetaError:
+        if source.on_disk and (ids := find_label_map(source.path, source.encoding)):
+            raise CetaError(
+                f"{source.name} is a label map with {len(ids):,} labels, not a corpus. "
+                "Give it as labels= when reading the corpus."
+            ) from None
+        raise
 
 
 def _finish(corpus: Corpus, source: Source) -> Corpus:
@@ -201,7 +192,7 @@ def _read_masked(source: Source, out: Collector) -> None:
     if _is_masked(source):
         ending = re.search(r'([,;])"?[\w:-]++(\.0)?"?$', source.first_line)  # and then a label
         separator = ending[1] if ending and "\t" not in source.first_line else "\t"
-        out.feed(f"{source.name}, line", headerless_rows(source.path, separator), _masked_row)
+        out.feed(*grid(source, separator), _masked_row)
     else:
         _read(source, out)
 

@@ -14,7 +14,7 @@ from typing import Any
 from .marks import Mark
 from .passages import Arrow, add_document, add_passage
 from ..collecting import Collector, Format
-from ..offsets import extras, field, joined, type_field
+from ..offsets import check_ends, extras, field, joined, type_field
 from ..sources import LIST, Source
 from ..spans import BadRecord, Unlocated, check_tokens, shown, whole
 
@@ -98,9 +98,18 @@ def _entries(entries: Any, what: str, offsets: int, first: int) -> Iterator[tupl
         yield [whole(offset, "an offset") - first for offset in entry[:offsets]], entry[offsets]
 
 
+_TOKENS = ("sentences", "sentence", "tokens", "token", "words")
+
+
 def dygie(record: Any, out: Collector) -> None:
     """`sentences`; `ner` as `[first, last, type]`; `relations` as four offsets and a label."""
-    sentences, first = field(record, "sentences", list), 0
+    key = next((key for key in _TOKENS if key in record), "sentences")
+    sentences, first = field(record, key, list), 0
+    if sentences and isinstance(sentences[0], str):  # one sentence, whose lists are not nested
+        sentences = [sentences]
+        record = record | {
+            k: [record[k]] for k in ("ner", "relations") if record.get(k) is not None
+        }
     nothing: list[Any] = [[]] * len(sentences)
     ner, relations = (
         field(record, k, list, optional=True) or nothing for k in ("ner", "relations")
@@ -123,9 +132,15 @@ def dygie(record: Any, out: Collector) -> None:
         first += len(sentence.tokens)
 
 
+def _has_ner(source: Source) -> bool:
+    is_spert = source.has(entities=LIST) or source.has(tags=LIST)
+    return not is_spert and any(source.has(ner=LIST, **{key: LIST}) for key in _TOKENS)
+
+
 DYGIE = Format.of_records(
-    lambda source: any(source.has(sentences=LIST, **{key: LIST}) for key in ("ner", "relations")),
+    lambda source: source.has(sentences=LIST, relations=LIST) or _has_ner(source),
     dygie,
+    finish=check_ends,
 )
 
 # %% ../../../../nbs/api/data/formats/annotated/tokens.ipynb #1bab1905
