@@ -2,13 +2,14 @@ from .workflows.audit import find_label_issues as find_label_issues
 from .workflows.audit import fix_labels as fix_labels
 from .data.corpus import Corpus as Corpus
 from .data.datasets.loading import Dataset as Dataset
-from .data.datasets.loading import load_dataset as load_dataset
+from .workflows.datasets import load_dataset as load_dataset
 from .data.inspection import inspect as inspect
 from .data.formats.knowledge.reading import read_facts as read_facts
 from .annotators.facts import label_distantly as label_distantly
 from .data.holding_out import hold_out as hold_out
 from .data.noise import inject_noise as inject_noise
 from .data.formats.annotated.exporting import export_for_review as export_for_review
+from .data.formats.annotated.docs import read_annotated as read_annotated
 from .data.formats.reading import read as read
 from .data.review import apply_review as apply_review
 from .errors import CetaError as CetaError

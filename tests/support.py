@@ -8,7 +8,8 @@ import torch
 import ceta_nb as ceta
 from ceta_nb.cli.app import main
 from ceta_nb.config.registries import METHODS
-from ceta_nb.data.corpus import CorpusBuilder, Span
+from ceta_nb.data.building import CorpusBuilder
+from ceta_nb.data.corpus import Span
 from ceta_nb.methods.job import Job
 from ceta_nb.methods.recipes import resolve
 from ceta_nb.system.hardware import seeded

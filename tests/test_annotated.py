@@ -149,10 +149,35 @@ def test_commands_tell_a_brat_folder_from_a_folder_of_splits(tmp_path, capsys):
     for source in (folders, files):
         code, printed = command(capsys, "inspect", source)
         assert not code and "train, row 0" in printed and "test, row 0" in printed
-        with pytest.warns(ceta.CetaWarning, match="train and test documents are read as one"):
+        with pytest.raises(ceta.CetaError, match="load_dataset keeps them apart"):
             ceta.read(source)
     with pytest.raises(ceta.CetaError, match=r"one corpus, which ceta\.read opens"):
         ceta.load_dataset(folders / "train")
+
+
+def test_brat_documents_that_are_named_by_their_splits_are_kept_apart(tmp_path, capsys):
+    for name in ("train_1", "Train-2", "dev1", "test_1"):
+        pair(tmp_path, name, text=f"{TEXT} {name}")
+    data = ceta.load_dataset(tmp_path)
+    found = [sorted(set(split.extra.document)) for split in (data.train, data.dev, data.test)]
+    assert found == [["Train-2", "train_1"], ["dev1"], ["test_1"]]
+    assert "test, row 0" in command(capsys, "inspect", tmp_path, "-o", tmp_path / "a.csv")[1]
+    with pytest.raises(ceta.CetaError, match="load_dataset keeps them apart"):
+        ceta.read(tmp_path)
+    with pytest.raises(ceta.CetaError, match=r"notes\.ann does not say which split"):
+        ceta.load_dataset(pair(tmp_path, "notes"))
+
+
+def test_stray_split_words_make_no_data_set(tmp_path):
+    for name in ("train_crash", "blood_test", "fire", "flood"):
+        pair(tmp_path, name, text=f"{TEXT} {name}")
+    assert len(ceta.read(tmp_path).texts) == 4
+
+
+def test_brat_in_another_encoding(tmp_path):
+    for suffix, content in {"txt": TEXT, "ann": ANN}.items():
+        (tmp_path / f"a.{suffix}").write_text(content.replace("Varn", "Värn"), "cp1252")
+    assert triples(ceta.read(tmp_path, encoding="cp1252")) == [("Ilse Värn", "runs", "Oakmere")]
 
 
 # doccano, Label Studio, Prodigy and UBIAI
@@ -308,7 +333,7 @@ def test_docred_gives_one_row_a_relation_on_the_nearest_mentions(read):
         assert positives(corpus) == [
             ("Ilse", 27, 31, r, "Oakmere", 36, 43) for r in ("runs", "owns")
         ]
-        assert corpus.links.tolist() == ["Ilse Varn", "Varn", "Ilse Varn", "Oakmere"]
+        assert corpus.link_names().tolist() == ["Ilse Varn", "Varn", "Ilse Varn", "Oakmere"]
         assert len(corpus) == 7 and set(ceta.inspect(corpus).problems.problem) == {
             "several relations"
         }
@@ -317,7 +342,14 @@ def test_docred_gives_one_row_a_relation_on_the_nearest_mentions(read):
 
 def test_two_entities_with_one_name_stay_two(read):
     entities = [[{"sent_id": 0, "pos": [at, at + 1]}] for at in (1, 3)]
-    assert read([docred(vertexSet=entities)]).links.tolist() == ["Varn", "Varn (2)"]
+    corpus = read([docred(vertexSet=entities)])
+    assert corpus.link_names().tolist() == ["Varn", "Varn"] and len(set(corpus.links)) == 2
+
+
+def test_a_pair_is_negative_only_if_no_copy_of_its_text_relates_it(read):
+    spans = (0, 9), (15, 22)
+    assert len(read([doccano(TEXT, *spans, relations=[]), doccano(TEXT, *spans)])) == 2
+    assert len(read([docred(labels=[]), docred()])) == 7
 
 
 def test_real_documents_give_every_relation_and_pair(real_data):
@@ -484,12 +516,13 @@ def test_bioc_concepts_read_as_pubtator_does(read, relation):
     pd.testing.assert_frame_equal(read(bioc(relation)).to_frame(), expected)
 
 
-def test_bioc_nodes_join_mentions(read):
-    corpus = read(
-        bioc(infons(type="curbs") + '<node refid="1" role="Arg2"/><node refid="2" role="Arg1"/>')
-    )
+def test_bioc_nodes_join_the_entities_of_an_abstract_and_the_mentions_of_a_sentence(read):
+    content = bioc(infons(type="curbs") + '<node refid="1" role="Arg2"/><node refid="2"/>')
+    corpus = read(content)
+    assert positives(corpus) == [CURBS] and (len(corpus), corpus.context) == (2, "document")
+    corpus = read(content.replace("tessin.", "tessin,"))
     assert positives(corpus) == [("oakamide", 32, 40, *CURBS[3:])]
-    assert len(corpus) == 6 and corpus.links is None
+    assert (len(corpus), corpus.context, corpus.links) == (6, "sentence", None)
     with pytest.raises(ceta.CetaError, match="has 3 arguments"):
         read(bioc("".join(f'<node refid="{n}"/>' for n in range(3))))
 
@@ -562,6 +595,25 @@ def test_bioc_limits(read, monkeypatch, content, message):
         read(content)
 
 
+def test_abstracts_give_docs_and_a_document_corpus(tmp_path):
+    alone = "56|t|Oakamide again.\n56\t0\t8\tOakamide\tChemical\tC1\n"
+    (path := tmp_path / "a.txt").write_text(f"{PUBTATOR}55\tcurbs\tC1\tG1\n55\tNA\tG1\tC1\n{alone}")
+    first, second = ceta.read_annotated(path)
+    assert [entity[:3] for entity in first.entities] == [
+        ("C1", "Oakamide", "Chemical"),
+        ("G1", "tessin", "Gene"),
+    ]
+    assert [(t.head.entity.id, t.relation, t.tail.start) for t in first.triples] == [
+        ("C1", "curbs", 15)
+    ]
+    assert [first.excerpt(*sentence) for sentence in first.sentences] == [TITLE, ABSTRACT]
+    assert (second.source, len(second.mentions), second.triples) == ("56", 1, [])
+    corpus = ceta.read(path)
+    assert (corpus.context, corpus.documents) == ("document", ("55",))
+    with pytest.raises(ceta.CetaError, match="no format that marks every entity"):
+        ceta.read_annotated(corpus.to_frame())
+
+
 # Links
 
 
@@ -581,9 +633,7 @@ def test_splits_with_different_types_keep_their_links(tmp_path):
     (tmp_path / "CDR_TestSet.txt").write_text(PUBTATOR.replace("Gene", "Agent") + "55\tx\tC1\tG1\n")
     data = ceta.load_dataset(tmp_path)
     assert data.train.types == ("Agent", "Chemical", "Gene")
-    assert (
-        data.train.links.tolist() == data.test.links.tolist() == ["Oakamide", "tessin", "Oakamide"]
-    )
+    assert data.train.links.tolist() == data.test.links.tolist() == ["C1", "G1", "C1"]
 
 
 # Other forms that the tools and converters give

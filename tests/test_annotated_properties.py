@@ -2,7 +2,7 @@
 
 import copy
 import json
-from itertools import count, permutations, product
+from itertools import count, permutations
 
 import pytest
 from hypothesis import given, settings
@@ -10,8 +10,6 @@ from hypothesis import strategies as st
 
 import ceta_nb as ceta
 from benchmarks.annotated_files import KINDS, RECORDS, Document, write
-from ceta_nb.data.corpus import Span
-from ceta_nb.data.formats.annotated.passages import nearest_mentions
 from ceta_nb.data.formats.labels import label_list, printed_labels
 
 repeatable = settings(derandomize=True, deadline=None, database=None, max_examples=20)
@@ -73,21 +71,6 @@ def test_masks_are_found_wherever_they_stand(new_path, tokens, header, data):
 @given(st.lists(words, min_size=1, max_size=4, unique=True), st.sampled_from([" ", ", ", "\n "]))
 def test_a_printed_list_gives_its_labels(labels, gap):
     assert label_list(printed_labels(f"[{gap.join(map(repr, labels))}]")) == labels
-
-
-@settings(repeatable, max_examples=100)
-@given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 30), st.integers(1, 9))))
-def test_the_sweep_finds_the_nearest_of_all_pairs(drawn):
-    mentions = [(entity, Span(start, start + length)) for entity, start, length in drawn]
-
-    def gap(one, other):
-        return max(0, max(one.start, other.start) - min(one.end, other.end))
-
-    nearest = nearest_mentions(mentions)
-    for pair in permutations({entity for entity, _ in mentions}, 2):
-        entities, spans = zip(*(mentions[position] for position in nearest[pair]), strict=True)
-        choices = product(*([span for e, span in mentions if e == entity] for entity in pair))
-        assert entities == pair and gap(*spans) == min(gap(*choice) for choice in choices)
 
 
 def read_or_refused(path):

@@ -3,7 +3,8 @@
 import pytest
 
 import ceta_nb as ceta
-from ceta_nb.data.corpus import CorpusBuilder, Span
+from ceta_nb.data.building import CorpusBuilder
+from ceta_nb.data.corpus import Span
 
 
 def corpus_of(*rows, negative="auto"):

@@ -3,12 +3,14 @@
 import json
 import shutil
 import tarfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from support import corpus_of
 
 import ceta_nb as ceta
+from ceta_nb.data.checked import only_checked, with_checked
 from ceta_nb.data.review import Review
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*adds labels")
@@ -157,6 +159,24 @@ def test_taking_back_leaves_the_rows_of_another_table_alone(corpus, path):
     assert review.take_back({0, 5}) == [0] and review.labels == {1: "née à"}
 
 
+def test_a_full_disk_takes_all_of_a_step_or_none(corpus, path):
+    resource = pytest.importorskip("resource")
+    review, before = Review(corpus, path), path.read_bytes()
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(ceta.CetaError, match="Cannot write"), ExitStack() as stack:
+        stack.callback(resource.setrlimit, resource.RLIMIT_FSIZE, limits)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) + 500, limits[1]))
+        review.decide_all(dict.fromkeys(range(30), "founded"))
+    assert path.read_bytes() == before and len(review.labels) == 2
+
+
+def test_a_review_without_a_decision_trusts_no_row(corpus, tmp_path):
+    Review(corpus, path := tmp_path / "doubts.jsonl").doubt([1])
+    ceta.apply_review(corpus, path).save(tmp_path / "rows.csv")
+    for clean in (ceta.apply_review(corpus, path), ceta.read(tmp_path / "rows.csv")):
+        assert len(only_checked(clean)) == 0 and with_checked(corpus, clean).checked is None
+
+
 def test_an_unsure_row_keeps_its_label_and_is_not_checked(corpus, path):
     Review(corpus, path).doubt([1])
     reviewed = ceta.apply_review(corpus, path)
@@ -164,7 +184,7 @@ def test_an_unsure_row_keeps_its_label_and_is_not_checked(corpus, path):
 
 
 @pytest.mark.parametrize("start", [b"", b"\xef\xbb\xbf", b"\r\n"])
-def test_a_released_review_goes_on_and_changes_version_only_for_a_new_action(tmp_path, start):
+def test_a_released_review_goes_on(tmp_path, start):
     with tarfile.open(SAVED / "files-8c30065.tar.xz") as archive:
         archive.extractall(
             tmp_path,
@@ -177,7 +197,6 @@ def test_a_released_review_goes_on_and_changes_version_only_for_a_new_action(tmp
     review.decide_all({5: "founded", 6: "founded"})
     assert review.take_back(range(9)) == [5, 6] and path.read_bytes().startswith(released)
     review.doubt([1])
-    assert path.read_bytes().startswith(released.replace(b'"version": 1', b'"version": 2'))
     assert b'"version": 1' in released and Review(rows, path).unsure == {1}
     assert review.take_back(range(9)) == [1] and review.labels[1] == "born_in"
 

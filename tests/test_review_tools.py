@@ -1,6 +1,7 @@
 """Rows go out to Label Studio and doccano, and come back checked. All sentences are invented."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -9,7 +10,8 @@ import pytest
 from support import command
 
 import ceta_nb as ceta
-from ceta_nb.data.corpus import CorpusBuilder, Span
+from ceta_nb.data.building import CorpusBuilder
+from ceta_nb.data.corpus import Span
 
 pytestmark = pytest.mark.filterwarnings("error::ceta_nb.errors.CetaWarning")
 FILES = {"label-studio": "tasks.json", "doccano": "tasks.jsonl"}
@@ -43,11 +45,11 @@ def exported(corpus, folder, tool, suggested="owns"):
 
 
 def answer(task, label, backwards=False):
-    """The task as the tool exports it, once its arrow has this label or has been deleted."""
+    """The task as the tool exports it, once its arrow has this label or has been rejected."""
     if "data" not in task:
         ids = (1, 0) if backwards else (0, 1)
-        arrows = [{"from_id": ids[0], "to_id": ids[1], "type": label}] if label else []
-        return {**task, "relations": arrows}
+        label = label or json.loads(task["ceta"])["negative"]
+        return {**task, "relations": [{"from_id": ids[0], "to_id": ids[1], "type": label}]}
     *regions, arrow = task["predictions"][0]["result"]
     arrow = {**arrow, "labels": [label], "direction": "left" if backwards else "right"}
     return {**task, "annotations": [{"result": [*regions, *[arrow] * bool(label)]}]}
@@ -110,16 +112,40 @@ def test_a_corrected_span_a_changed_text_and_an_annotator_who_saw_no_marks(corpu
 
 
 def test_a_skipped_task_and_one_from_a_newer_release(corpus, tmp_path):
-    skipped, emptied, newer, _ = (
+    skipped, emptied, newer, rejected = (
         answer(t, None) for t in exported(corpus, tmp_path, "label-studio")
     )
     skipped["annotations"][0]["was_cancelled"] = True
     emptied["annotations"][0]["result"] = []
-    with pytest.warns(ceta.CetaWarning, match="record 1: nobody"):
-        assert read_back(tmp_path, [skipped, emptied]).extra["row"].tolist() == [1]
-    newer["data"]["ceta"] = newer["data"]["ceta"].replace('"version": 1', '"version": 2')
+    with pytest.warns(ceta.CetaWarning, match="records 1, 2: nobody"):
+        assert read_back(tmp_path, [skipped, emptied, rejected]).extra["row"].tolist() == [3]
+    newer["data"]["ceta"] = newer["data"]["ceta"].replace('"version": 2', '"version": 3')
     with pytest.raises(ceta.CetaError, match="Upgrade"):
         read_back(tmp_path, [newer])
+
+
+def test_a_doccano_task_without_its_arrow_is_unanswered(corpus, tmp_path):
+    bare, other, *_ = exported(corpus, tmp_path, "doccano")
+    with pytest.warns(ceta.CetaWarning, match="record 1: nobody has answered"):
+        checked = read_back(tmp_path, [bare | {"relations": []}, answer(other, "runs")])
+    assert checked.extra["row"].tolist() == [1]
+
+
+def test_a_label_that_is_added_beside_the_suggestion_replaces_it(corpus, tmp_path):
+    tasks = [answer(task, "owns") for task in exported(corpus, tmp_path, "label-studio")[:3]]
+    for task, added in zip(tasks, [["unrelated"], ["runs"], ["runs", "unrelated"]], strict=True):
+        task["annotations"][0]["result"][-1]["labels"] += added
+    with pytest.warns(ceta.CetaWarning, match="record 3: .* the negative one and another"):
+        assert read_back(tmp_path, tasks).label_names().tolist() == ["unrelated", "runs"]
+    relations = ElementTree.parse(tmp_path / "tasks.labels.xml").find("Relations")
+    assert relations.get("choice") == "single"
+
+
+@both_tools
+@pytest.mark.parametrize("context", ["sentence", "document"])
+def test_answers_keep_their_context(corpus, tmp_path, tool, context):
+    task = exported(replace(corpus, context=context), tmp_path, tool)[0]
+    assert read_back(tmp_path, [answer(task, "owns")]).context == context
 
 
 def test_each_tool_is_given_every_label(corpus, tmp_path):
@@ -169,7 +195,7 @@ def test_what_the_tools_themselves_exported_of_version_1_tasks(name):
 
 @both_tools
 def test_rows_without_labels_come_back_with_one_negative(corpus, tmp_path, tool):
-    bare = ceta.read(corpus.to_frame().drop(columns="label"))
+    bare = ceta.read(corpus.to_frame().drop(columns=["label", "ceta_nb"]))
     issues_of(bare, ["owns", "NA", "owns", "owns"]).to_csv(tmp_path / "issues.csv")
     issues = pd.read_csv(tmp_path / "issues.csv", keep_default_na=False)
     menu = ceta.export_for_review(bare, issues, tmp_path / FILES[tool], tool, labels=["runs"])

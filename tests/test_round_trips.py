@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ceta_nb as ceta
-from ceta_nb.data.corpus import CorpusBuilder, Span
+from ceta_nb.data.building import CorpusBuilder
+from ceta_nb.data.corpus import Span
 from ceta_nb.data.formats.spans import Unlocated, fold, occurrences, token_span, untag
 
-pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
 repeatable = settings(derandomize=True, deadline=None, database=None, max_examples=30)
 
 awkward = st.sampled_from([*"\"'=+-@,;|\t\r\n \\ab_é́ß青😀\ufeff\x85", "NA", "<e1>", "text"])

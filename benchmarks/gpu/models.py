@@ -8,7 +8,8 @@ import numpy as np
 from transformers import BertTokenizer, DebertaV2Config, DebertaV2ForSequenceClassification
 
 import ceta_nb as ceta
-from ceta_nb.data.corpus import CorpusBuilder, Span
+from ceta_nb.data.building import CorpusBuilder
+from ceta_nb.data.corpus import Span
 from ceta_nb.networks.encoders.vectors import count_words
 
 DEBERTA_V3 = {

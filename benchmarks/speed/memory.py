@@ -19,7 +19,8 @@ from unittest.mock import patch
 import numpy as np
 
 import ceta_nb as ceta
-from ceta_nb.data.corpus import CorpusBuilder, Ints, Span
+from ceta_nb.data.building import CorpusBuilder
+from ceta_nb.data.corpus import Ints, Span
 from ceta_nb.networks.encoders.batches import Examples
 
 ROWS, MEDIAN, ONE_IN_100, LONGEST = 14_400, 25, 76, 384  # the lengths are in words

@@ -82,15 +82,12 @@ SCORERS = Registry("scorers", "scorers.", {
 
 # %% ../../nbs/api/config/registries.ipynb #8a708f02
 OUTPUTS = Registry("outputs", "", {
-    "corpus file": "data.writing:write_corpus",
-    "corpus page": "data.inspection:corpus_html",
     "distilled model": "workflows.distilling:distil",
-    "distant labels": "annotators.facts:label_distantly",
 })  # fmt: skip
 
 # %% ../../nbs/api/config/registries.ipynb #7e145959
 FORMATS = Registry("formats", "data.formats.", {
-    "brat": "annotated.brat:BRAT",
+    "passages": "passages:PASSAGES", "brat": "annotated.brat:BRAT",
     "cotype": "names:COTYPE", "arnor": "names:COTYPE", "casrel": "names:CASREL",
     "tacred": "offsets:TACRED", "fewrel": "offsets:FEWREL", "opennre": "offsets:OPENNRE",
     "sent": "offsets:SENT", "riedel": "plain:RIEDEL", "semeval": "plain:SEMEVAL",

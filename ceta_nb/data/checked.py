@@ -74,8 +74,8 @@ def places(corpus: Corpus) -> list[tuple[str | int, ...]]:
 
 def only_checked(clean: Corpus) -> Corpus:
     """The rows of `clean` that are to be trusted."""
-    if reviewed_rows(require_corpus(clean, "corpus of checked rows")).any():
-        return clean[reviewed_rows(clean)]
+    if (checked := require_corpus(clean, "corpus of checked rows").checked) is not None:
+        return clean[checked]
     if len(blank := np.flatnonzero(clean.label_ids < 0)):
         message = (
             f"{len(blank):,} of the {len(clean):,} checked rows have no label, and are left out. "
@@ -87,7 +87,8 @@ def only_checked(clean: Corpus) -> Corpus:
 
 def with_checked(train: Corpus, clean: Corpus) -> Corpus:
     """The training corpus with the rows of `clean`, which are marked as reviewed."""
-    clean = in_types(only_checked(clean), train.types)
+    if not len(clean := in_types(only_checked(clean), train.types)):
+        return train
     negative = train.negative or clean.negative
     used = [name for name in pd.unique(clean.label_names()) if name not in (None, clean.negative)]
     labels = tuple(dict.fromkeys([*train.labels, *filter(None, [negative]), *used]))

@@ -12,7 +12,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import permutations
 from typing import Any, NamedTuple
 
-from .corpus import Corpus, CorpusBuilder, Span
+from .building import CorpusBuilder
+from .corpus import Corpus, Span
 from ..doc import Context, Doc, Mention
 from ..errors import CetaError
 

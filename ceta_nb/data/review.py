@@ -9,7 +9,6 @@ __all__ = ['FORMAT', 'VERSION', 'Review', 'apply_review', 'require_issues']
 import hashlib
 import json
 import os
-import re
 import warnings
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
@@ -44,7 +43,6 @@ def _parsed(line: bytes) -> dict[str, Any]:
 
 # %% ../../nbs/api/data/review.ipynb #e149dcae
 FORMAT, VERSION = "ceta_nb.review", 2
-_ADDED_IN_2 = ("unsure", "revert")
 
 
 def _check_header(path: Path, found: dict[str, Any], wanted: dict[str, Any]) -> None:
@@ -80,21 +78,21 @@ def _append(path: Path, content: bytes, records: list[dict[str, Any]]) -> None:
     check_writable(path)
     with explained(f"Cannot write {path}"):
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("a+b") as file:
+        with path.open("a+b", buffering=0) as file:
             file.seek(len(content))
             if (rest := file.read()) and not rest.endswith(b"\n"):
                 file.truncate(len(content))
-            file.write(b"\n" * (content[-1:] not in b"\n") + text.encode())
-            file.flush()
-            os.fsync(file.fileno())
-
-# %% ../../nbs/api/data/review.ipynb #e944c9f2
-def _upgrade(path: Path, content: bytes) -> None:
-    header = content.lstrip(b"\xef\xbb\xbf \t\r\n").partition(b"\n")[0]
-    if old := re.search(rb'"version"\s*:\s*(1)', header):
-        with explained(f"Cannot write {path}"), path.open("r+b") as file:
-            file.seek(content.index(header) + old.start(1))
-            file.write(b"2")
+            size, rest = (
+                file.seek(0, os.SEEK_END),
+                b"\n" * (content[-1:] not in b"\n") + text.encode(),
+            )
+            try:
+                while rest:
+                    rest = rest[file.write(rest) :]
+                os.fsync(file.fileno())
+            except BaseException:
+                file.truncate(size)
+                raise
 
 # %% ../../nbs/api/data/review.ipynb #a686c63f
 class _Decision(NamedTuple):
@@ -163,9 +161,6 @@ class Review:
         for record in records[1:]:
             record["joined"] = True
         content, _ = self._read()
-        check_writable(self.path)
-        if any(record["action"] in _ADDED_IN_2 for record in records):
-            _upgrade(self.path, content)
         _append(self.path, content, records if content.strip() else [self.header, *records])
         self._read()
 

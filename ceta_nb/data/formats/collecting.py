@@ -19,7 +19,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from ..corpus import Corpus, CorpusBuilder, Span, merge_mentions, renumber
+from ..building import CorpusBuilder
+from ..corpus import Corpus, Span, merge_mentions, renumber
 from .labels import Labels, plain_label
 from .sources import Source
 from ceta_nb.data.formats.spans import (
@@ -276,13 +277,13 @@ def corpus_of(out: Collector, name: str) -> Corpus:
     """The rows found in the source `name`, in its order, after reporting whatever is doubtful."""
     builder, listed, doubts = out.builder, len(out.builder), out.doubts
     notes = list(doubts.warnings(name, listed, out.skip_bad))
+    if out.labels.negative == "auto":
+        out.labels.negative = builder.stated_negative()
     labels, negative = out.labels.settled(name)
     _add_offers(out, (negative or "None") if out.labels.seen else None)
     if not len(builder):
         raise CetaError(" ".join([f"{name} has no rows.", *notes[:1]]))
     corpus = _respelt(builder.build(negative or out.labels.negative, labels), out.labels.mapped)
-    if corpus.links is not None:
-        corpus = replace(corpus, context="document")
     if len(corpus) > listed:
         corpus = _with_file_order(corpus, listed)
     crowded = np.bincount(corpus.sentence_ids)[corpus.sentence_ids]

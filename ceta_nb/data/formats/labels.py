@@ -17,7 +17,8 @@ from typing import Any
 
 import numpy as np
 
-from ..corpus import find_negative, mended
+from ..building import mended
+from ..corpus import find_negative
 from . import streams
 from .spans import BadRecord, fold, shown, whole
 from .tables import cell_text, read_table

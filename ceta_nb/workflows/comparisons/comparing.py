@@ -16,7 +16,7 @@ import pandas as pd
 import torch
 
 from ...data.corpus import Corpus
-from ...data.datasets.loading import Dataset, load_dataset
+from ...data.datasets.loading import Dataset
 from ...errors import CetaError, CetaWarning
 from ...methods.recipes import EncoderChoice, MethodChoice, resolve
 from ...networks.encoders.features import Features
@@ -34,6 +34,7 @@ from ceta_nb.workflows.comparisons.systems import (
     list_seeds,
     plan_systems,
 )
+from ..datasets import load_dataset
 
 # %% ../../../nbs/api/workflows/comparisons/comparing.ipynb #fd81ca67
 def open_dataset(data: Dataset | str | Path) -> Dataset:

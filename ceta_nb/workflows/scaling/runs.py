@@ -15,7 +15,7 @@ from typing import Any
 
 import pandas as pd
 
-from ...data.corpus import mended
+from ...data.building import mended
 from ...data.formats import shards
 from ...data.formats.documents import Entry
 from ...data.writing import write_table

@@ -14,12 +14,14 @@ from ...corpus import Corpus, Span
 from .marks import Mark
 from .passages import Arrow, span_of
 from ..collecting import Collector
+from ..labels import label_list
 from ..offsets import field
 from ..spans import BadRecord, Unlocated, check_name, shown
 from ..streams import parse
+from ...saving import NOTE
 
 # %% ../../../../nbs/api/data/formats/annotated/answers.ipynb #8c9d111f
-KEY, VERSION = "ceta", 1
+KEY, VERSION = "ceta", 2
 ROLES = ("head", "tail")
 UNANSWERED = "nobody has answered this task, so it was left out."
 
@@ -32,9 +34,13 @@ class Question(NamedTuple):
     negative: str  # the label that a rejected suggestion comes back with
     mentions: list[tuple[Span, str | None]]  # the head, the tail and the rest, each with its link
     names: list[str]  # of the head and the tail, to notice a text that has changed
+    note: str | None = None  # as a saved row has it
+    version: int = VERSION
 
     @classmethod
-    def about(cls, corpus: Corpus, row: int, suggested: str, negative: str) -> Self:
+    def about(
+        cls, corpus: Corpus, row: int, suggested: str, negative: str, note: str | None = None
+    ) -> Self:
         """The question whether this row has the label `suggested`."""
         passage, pair = corpus.sentence_ids[row], corpus.pairs[row].tolist()
         others = [m for m in range(*corpus.mention_bounds[passage : passage + 2]) if m not in pair]
@@ -44,19 +50,19 @@ class Question(NamedTuple):
             link = None if corpus.links is None else corpus.links[mention]
             mentions.append((Span(start, end, types[kind]), link))
         names = [corpus.texts[passage][span.start : span.end] for span, _ in mentions[:2]]
-        return cls(row, suggested, negative, mentions, names)
+        return cls(row, suggested, negative, mentions, names, note)
 
     def packed(self) -> str:
         """As a task carries it."""
         mentions = [[*span, link] for span, link in self.mentions]
-        fields = {"version": VERSION, **self._asdict(), "mentions": mentions}
+        fields = {"version": self.version, **self._asdict(), "mentions": mentions}
         return json.dumps(fields, ensure_ascii=False)
 
     @classmethod
     def unpacked(cls, packed: str) -> Self:
         """From what a task carries."""
         fields, mentions = parse(packed), []
-        if field(fields, "version", int) > VERSION:
+        if (version := field(fields, "version", int)) > VERSION:
             raise BadRecord("a newer release wrote this task. Upgrade ceta_nb")
         for mention in field(fields, "mentions", list):
             match mention:
@@ -68,7 +74,8 @@ class Question(NamedTuple):
         if len(mentions) < 2 or len(names) != 2:
             raise BadRecord("the task's own record has lost its head or its tail")
         suggested, negative = (field(fields, key, str) for key in ("suggested", "negative"))
-        return cls(field(fields, "row", int), suggested, negative, mentions, names)
+        note = field(fields, "note", str, optional=True)
+        return cls(field(fields, "row", int), suggested, negative, mentions, names, note, version)
 
 
 def carries_question(fields: dict[str, Any]) -> bool:
@@ -86,17 +93,26 @@ def _role(span: Span, question: Question) -> int | None:
     return next((role for role, each in enumerate(asked) if each[:2] == span[:2]), None)
 
 
+def _chosen(label: Any, question: Question) -> list[str | None]:
+    labels = label_list(label)
+    return [name for name in labels if name != question.suggested] or labels
+
+# %% ../../../../nbs/api/data/formats/annotated/answers.ipynb #4a8f1b94
 def add_answer(
     text: str, question: Question, marks: Sequence[Mark], arrows: Sequence[Arrow], out: Collector
 ) -> None:
     """Record the rows that a person's marks and arrows decide."""
+    if not marks:
+        out.note(UNANSWERED)
+        return
     for (span, _), name in zip(question.mentions, question.names, strict=False):
         check_name(text, span.start, span.end, name)
     spans = {mark.key: span_of(text, mark, out) for mark in marks}
     if missing := [key for arrow in arrows for key in arrow[:2] if key not in spans]:
         raise Unlocated(f"a relation names {shown(missing[0])}, which has no mention")
-    if any(arrow.label in (None, "", []) for arrow in arrows):
-        out.note("an arrow has no label, so the task was left out.")
+    chosen = [_chosen(arrow.label, question) for arrow in arrows]
+    if any(None in labels or (question.negative in labels and labels[1:]) for labels in chosen):
+        out.note("an arrow has no label, or the negative one and another. The task was left out.")
         return
     negative = out.labels.expect(question.negative)
     numbers = [out.mention(text, span, link) for span, link in question.mentions]
@@ -110,8 +126,9 @@ def add_answer(
         return known[span[:2]] if span[:2] in known else out.mention(text, new)
 
     extra = {"reviewed": True, "row": question.row, "suggested": question.suggested}
+    extra |= {NOTE: question.note} if question.note else {}
     ends = [(spans[arrow.head], spans[arrow.tail]) for arrow in arrows]
     if not any((_role(head, question), _role(tail, question)) == (0, 1) for head, tail in ends):
         out.row(numbers[0], numbers[1], negative, extra)
-    for (head, tail), arrow in zip(ends, arrows, strict=True):
-        out.row(mention(head), mention(tail), arrow.label, extra)
+    for (head, tail), labels in zip(ends, chosen, strict=True):
+        out.row(mention(head), mention(tail), labels, extra)

@@ -9,10 +9,11 @@ __all__ = ['BIOC', 'bioc']
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple, cast
 
 from .bioc_files import COLLECTION, json_documents, xml_documents
+from .docs import Annotations
 from ceta_nb.data.formats.annotated.marks import (
     CHARACTERS,
     Mark,
@@ -21,13 +22,14 @@ from ceta_nb.data.formats.annotated.marks import (
     utf_8,
     utf_16,
 )
-from .passages import Arrow, add_passage
-from .pubtator import add_concepts, concepts
+from .passages import Annotated, Arrow, annotated
+from .pubtator import ids_of, with_concepts
 from ..collecting import Collector, Format
 from ..offsets import field, id_field
 from ..sources import Source
 from ..spans import BadRecord, Unlocated, shown
-from ..streams import MAX_LINE
+from ..streams import MAX_LINE, Records
+from ...sentences import split_sentences
 
 # %% ../../../../nbs/api/data/formats/annotated/bioc.ipynb #b8f65b7a
 _IDENTIFIERS = ("identifier", "mesh", "ncbi gene", "concept_id", "conceptid", "cui")
@@ -160,29 +162,23 @@ def _arrows(parts: list[Any], marks: list[Mark], out: Collector) -> Iterator[Arr
             )
 
 # %% ../../../../nbs/api/data/formats/annotated/bioc.ipynb #86fa919a
-def bioc(document: Any, out: Collector) -> None:
+def bioc(document: Any, out: Collector) -> Iterator[Annotated]:
     """`passages`, with `annotations` and `relations` at any level."""
     field(document, "passages", list)
     parts = list(_parts(document))
     text, marks = _text_and_marks(parts)
     arrows = list(_arrows(parts, marks, out))
-    extra = {"document": str(document["id"]).strip()} if document.get("id") else None
-    joined = {end for arrow in arrows for end in arrow[:2] if isinstance(end, _Key)}
+    name = str(document["id"]).strip() if document.get("id") else None
     by_mentions = all(isinstance(arrow.head, _Key) for arrow in arrows)
-    if by_mentions and (arrows or not any(_key(mark).identifier for mark in marks)):
-        add_passage(text, marks, arrows, out, extra)
+    if by_mentions and len(list(split_sentences(text))) == 1:
+        yield annotated(text, marks, arrows, out, {"document": name} if name else None, source=name)
         return
-    own: dict[Hashable, str] = {
-        key: [*concepts(key.identifier, set()), f"#{key.part}.{key.position}"][0] for key in joined
-    }
-    identifiers = (
-        f"{own[m.key]},{_key(m).identifier}" if m.key in own else _key(m).identifier for m in marks
-    )
-    marks = [mark._replace(key=key) for mark, key in zip(marks, identifiers, strict=True)]
+    own = {mark.key: ids_of(text, mark, _key(mark).identifier, set())[0] for mark in marks}
     arrows = [
         a._replace(head=own.get(a.head, a.head), tail=own.get(a.tail, a.tail)) for a in arrows
     ]
-    add_concepts(text, marks, arrows, out, extra)
+    marks = [mark._replace(key=_key(mark).identifier) for mark in marks]
+    yield with_concepts(text, marks, list({a[:3]: a for a in arrows}.values()), out, name)
 
 
 def _is_xml(source: Source) -> bool:
@@ -198,14 +194,17 @@ def _is_collection(source: Source) -> bool:
     )
 
 
-def _read(source: Source, out: Collector) -> None:
-    if source.kind == "text" or _is_collection(source):
-        documents = (xml_documents if source.kind == "text" else json_documents)(source.path)
-        out.feed(f"{source.name}, document", enumerate(documents, 1), bioc)
-    else:
-        out.feed(*source.records(keep_bad=True), bioc)
+def _files(source: Source) -> list[tuple[str, Records]]:
+    if source.kind != "text" and not _is_collection(source):
+        return [source.records(keep_bad=True)]
+    is_xml = source.kind == "text"
+    documents = (
+        xml_documents(source.path) if is_xml else json_documents(source.path, source.encoding)
+    )
+    return [(f"{source.name}, document", enumerate(documents, 1))]
 
 
 BIOC = Format(
-    lambda s: _is_xml(s) or _is_collection(s) or s.lists("passages", "offset", "infons"), _read
+    lambda s: _is_xml(s) or _is_collection(s) or s.lists("passages", "offset", "infons"),
+    Annotations(bioc, _files),
 )

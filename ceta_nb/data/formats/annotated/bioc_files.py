@@ -100,11 +100,11 @@ def xml_documents(path: Path) -> Iterator[dict[str, Any]]:
 # %% ../../../../nbs/api/data/formats/annotated/bioc_files.ipynb #e75b8bcb
 MAX_COLLECTION = 200_000_000  # characters in a JSON file of collections
 COLLECTION = re.compile(r'"(documents|PubTator3)"\s*:\s*\[')
-_SPACE = re.compile(r"[\s\ufeff]*")
+_SPACE = re.compile(r"\s*")
 
 
-def _values(path: Path) -> Iterator[Any]:
-    with streams.open_text(path) as file:
+def _values(path: Path, encoding: str) -> Iterator[Any]:
+    with streams.open_text(path, encoding) as file:
         source, at = file.read(MAX_COLLECTION + 1), 0
     if len(source) > MAX_COLLECTION:
         raise CetaError(
@@ -124,8 +124,8 @@ def _values(path: Path) -> Iterator[Any]:
         yield from value if isinstance(value, list) else [value]
 
 
-def json_documents(path: Path) -> Iterator[Any]:
+def json_documents(path: Path, encoding: str) -> Iterator[Any]:
     """Each document of a JSON file of BioC collections."""
-    for value in _values(path):
+    for value in _values(path, encoding):
         listed = value.get("documents", value.get("PubTator3")) if isinstance(value, dict) else None
         yield from listed if isinstance(listed, list) else [value]

@@ -6,7 +6,7 @@
 __all__ = ['DOCCANO', 'task', 'doccano']
 
 # %% ../../../../nbs/api/data/formats/annotated/doccano.ipynb #e1821ef4
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ceta_nb.data.formats.annotated.answers import (
@@ -17,8 +17,9 @@ from ceta_nb.data.formats.annotated.answers import (
     add_answer,
     carries_question,
 )
+from .docs import Annotations
 from .marks import CHARACTERS, Mark, in_characters, utf_16
-from .passages import Arrow, add_passage
+from .passages import Annotated, Arrow, annotated
 from ..collecting import Collector, Format
 from ..offsets import extras, field, id_field, type_field
 from ..sources import LIST, Source
@@ -38,8 +39,11 @@ def task(text: str, question: Question, given: str | None) -> dict[str, Any]:
 def _answer(
     text: str, question: Question, marks: Sequence[Mark], arrows: Sequence[Arrow], out: Collector
 ) -> None:
-    if not marks or any(arrow.label == f"{question.suggested}?" for arrow in arrows):
-        out.note(f"{UNANSWERED} To answer, delete the arrow with the question mark or relabel it.")
+    is_open = any(arrow.label == f"{question.suggested}?" for arrow in arrows)
+    if is_open or (not arrows and question.version > 1):
+        out.note(
+            f"{UNANSWERED} To answer, relabel its arrow, as {question.negative!r} to reject it."
+        )
         return
     # The menu also offers the labels of other questions, which mean the same without their mark.
     own = (question.suggested, question.negative)
@@ -52,7 +56,7 @@ def _mark(entity: Any) -> Mark:
     return Mark.at(id_field(entity, "id"), start, end, type_field(entity, "label"))
 
 
-def doccano(record: Any, out: Collector) -> None:
+def doccano(record: Any, out: Collector) -> Iterator[Annotated]:
     """`text`; `entities` with `id`, `label` and offsets; `relations` with `from_id` and `to_id`."""
     text = field(record, "data" if _has_data(record) else "text", str)
     given = [_mark(entity) for entity in field(record, "entities", list, optional=True) or ()]
@@ -64,7 +68,7 @@ def doccano(record: Any, out: Collector) -> None:
     if carries_question(record):
         _answer(text, Question.unpacked(record[KEY]), marks, arrows, out)
     else:
-        add_passage(text, marks, arrows, out, extras(record, ("text", "data")))
+        yield annotated(text, marks, arrows, out, extras(record, ("text", "data")))
 
 
 def _has_data(record: Any) -> bool:
@@ -85,4 +89,4 @@ def _recognises(source: Source) -> bool:
     return is_blank or source.lists("entities", "start_offset")
 
 
-DOCCANO = Format.of_records(_recognises, doccano)
+DOCCANO = Format(_recognises, Annotations(doccano))

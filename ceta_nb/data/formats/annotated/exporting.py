@@ -9,6 +9,7 @@ __all__ = ['review_paths', 'export_for_review']
 import json
 import re
 from collections.abc import Iterable
+from itertools import zip_longest
 from pathlib import Path
 
 import pandas as pd
@@ -18,6 +19,7 @@ from . import doccano, label_studio
 from .answers import Question
 from ...labels import require_corpus
 from ...review import require_issues
+from ...saving import NOTE
 from ....errors import CetaError, explained, unknown
 from ....system.files import check_writable, replacing
 
@@ -73,7 +75,11 @@ def export_for_review(
     menu = [*dict.fromkeys([*corpus.labels, *more, *(label for _, label in suggestions)])]
     negative = corpus.negative or find_negative(menu, negative, str(path)) or "None"
     menu = [negative, *(label for label in menu if label != negative)]
-    questions = [Question.about(corpus, row, label, negative) for row, label in suggestions]
+    asked = corpus[[row for row, _ in suggestions]].to_frame()
+    questions = [
+        Question.about(corpus, row, label, negative, note)
+        for (row, label), note in zip_longest(suggestions, asked.get(NOTE, ()))
+    ]
     make, given = (doccano.task if tool == "doccano" else label_studio.task), corpus.label_names()
     tasks = (make(corpus.texts[corpus.sentence_ids[q.row]], q, given[q.row]) for q in questions)
     lines = [json.dumps(task, ensure_ascii=False) for task in tasks]

@@ -7,7 +7,7 @@ __all__ = ['LABEL_STUDIO', 'label_studio', 'task', 'interface']
 
 # %% ../../../../nbs/api/data/formats/annotated/label_studio.ipynb #5dea6d93
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
@@ -19,6 +19,7 @@ from ceta_nb.data.formats.annotated.answers import (
     add_answer,
     carries_question,
 )
+from .docs import Annotations
 from ceta_nb.data.formats.annotated.marks import (
     CHARACTERS,
     Mark,
@@ -26,11 +27,12 @@ from ceta_nb.data.formats.annotated.marks import (
     in_characters,
     utf_16,
 )
-from .passages import Arrow, add_passage
+from .passages import Annotated, Arrow, annotated
 from ..collecting import Collector, Format
 from ..offsets import extras, field, id_field
 from ..sources import LIST, Source
 from ..spans import BadRecord, shown
+from ..streams import Records
 from ....errors import CetaError
 
 # %% ../../../../nbs/api/data/formats/annotated/label_studio.ipynb #d428efbf
@@ -105,7 +107,7 @@ def _text_and_marks(data: dict[str, Any], marks: list[Mark]) -> tuple[str, list[
     return key, placed
 
 
-def label_studio(task: Any, out: Collector) -> None:
+def label_studio(task: Any, out: Collector) -> Iterator[Annotated]:
     """`data`, and `annotations` whose `result` has regions and relations."""
     data = field(task, "data", dict)
     if (annotation := _chosen(task, out)) is None:
@@ -117,7 +119,7 @@ def label_studio(task: Any, out: Collector) -> None:
         add_answer(data[key], Question.unpacked(data[KEY]), marks, _arrows(results), out)
     else:
         about = extras({"id": task.get("id"), **data}, (key,))
-        add_passage(data[key], marks, _arrows(results), out, about)
+        yield annotated(data[key], marks, _arrows(results), out, about)
 
 # %% ../../../../nbs/api/data/formats/annotated/label_studio.ipynb #1526533a
 def _is_minimal(source: Source) -> bool:
@@ -133,16 +135,16 @@ def _recognises(source: Source) -> bool:
     return any(source.has(data=dict, **{key: LIST}) for key in keys) or _is_minimal(source)
 
 
-def _read(source: Source, out: Collector) -> None:
+def _files(source: Source) -> list[tuple[str, Records]]:
     if _is_minimal(source):
         raise CetaError(
             f"{source.name} is Label Studio's CSV or JSON-MIN, which has no relations. "
             "Export as JSON."
         )
-    out.feed(*source.records(keep_bad=True), label_studio)
+    return [source.records(keep_bad=True)]
 
 
-LABEL_STUDIO = Format(_recognises, _read)
+LABEL_STUDIO = Format(_recognises, Annotations(label_studio, _files))
 
 # %% ../../../../nbs/api/data/formats/annotated/label_studio.ipynb #8e15be34
 def task(text: str, question: Question, given: str | None) -> dict[str, Any]:
@@ -169,7 +171,8 @@ def interface(labels: Iterable[str]) -> str:
     """The labelling interface for such tasks."""
     relations = "".join(f"    <Relation value={quoteattr(label)}/>\n" for label in labels)
     return (
-        f'<View>\n  <Header value="$question"/>\n  <Relations>\n{relations}  </Relations>\n'
+        '<View>\n  <Header value="$question"/>\n'
+        f'  <Relations choice="single">\n{relations}  </Relations>\n'
         '  <Labels name="label" toName="text">\n'
         '    <Label value="head" background="#0072B2"/>\n'
         '    <Label value="tail" background="#E69F00"/>\n'

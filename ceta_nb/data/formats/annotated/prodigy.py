@@ -6,8 +6,10 @@
 __all__ = ['PRODIGY', 'UBIAI', 'prodigy', 'ubiai']
 
 # %% ../../../../nbs/api/data/formats/annotated/prodigy.ipynb #3dc17c22
+from collections.abc import Iterator
 from typing import Any
 
+from .docs import Annotations
 from ceta_nb.data.formats.annotated.marks import (
     CHARACTERS,
     Mark,
@@ -15,7 +17,7 @@ from ceta_nb.data.formats.annotated.marks import (
     in_characters,
     utf_16,
 )
-from .passages import Arrow, add_passage
+from .passages import Annotated, Arrow, annotated
 from ..collecting import Collector, Format
 from ..offsets import extras, field, id_field, type_field
 from ..sources import LIST, Source
@@ -37,7 +39,7 @@ def _end(relation: Any, role: str, by_token: dict[int, Any], tokens: list[Any]) 
     return _span(by_token.get(token) or tokens[token])
 
 
-def prodigy(task: Any, out: Collector) -> None:
+def prodigy(task: Any, out: Collector) -> Iterator[Annotated]:
     """`text`, `spans`, and `relations` with `head_span`, `child_span` and `label`."""
     text = field(task, "text", str)
     if (field(task, "answer", str, optional=True) or "accept").lower() != "accept":
@@ -62,7 +64,7 @@ def prodigy(task: Any, out: Collector) -> None:
     about = {**(field(task, "meta", dict, optional=True) or {}), **task}
     own = {key for key in about if key in ("text", "answer") or str(key).startswith("_")}
     placed = in_characters(text, list(marks.values()), CHARACTERS, utf_16)
-    add_passage(text, placed, arrows, out, extras(about, own))
+    yield annotated(text, placed, arrows, out, extras(about, own))
 
 
 def _is_prodigy(source: Source) -> bool:
@@ -72,10 +74,10 @@ def _is_prodigy(source: Source) -> bool:
     return is_task or source.has(text=str, spans=LIST, relations=LIST)
 
 
-PRODIGY = Format.of_records(_is_prodigy, prodigy)
+PRODIGY = Format(_is_prodigy, Annotations(prodigy))
 
 # %% ../../../../nbs/api/data/formats/annotated/prodigy.ipynb #1b52684a
-def ubiai(record: Any, out: Collector) -> None:
+def ubiai(record: Any, out: Collector) -> Iterator[Annotated]:
     """`document`; its entities as `tokens`; `relations` with `head`, `child`, `relationLabel`."""
     text, marks = field(record, "document", str), []
     for entity in field(record, "tokens", list, optional=True) or ():
@@ -87,13 +89,13 @@ def ubiai(record: Any, out: Collector) -> None:
         for each in field(record, "relations", list, optional=True) or ()
     ]
     placed = in_characters(text, marks, CHARACTERS, utf_16, before_crlf)
-    add_passage(text, placed, arrows, out, extras(record, ("document",)))
+    yield annotated(text, placed, arrows, out, extras(record, ("document",)))
 
 
-UBIAI = Format.of_records(
+UBIAI = Format(
     lambda s: (
         s.has(document=str, tokens=LIST, relations=LIST)
         or (s.has(document=str) and s.lists("tokens", "entityLabel"))
     ),
-    ubiai,
+    Annotations(ubiai),
 )

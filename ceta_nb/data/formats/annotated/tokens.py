@@ -11,8 +11,9 @@ from collections.abc import Hashable, Iterator
 from itertools import accumulate
 from typing import Any
 
+from .docs import Annotations
 from .marks import Mark
-from .passages import Arrow, add_document, add_passage
+from .passages import Annotated, Arrow, annotated
 from ..collecting import Collector, Format
 from ..offsets import check_ends, extras, field, joined, type_field
 from ..sources import LIST, Source
@@ -64,7 +65,7 @@ def _relation(relation: Any, positions: dict[Hashable, int]) -> Arrow:
     return Arrow(head, tail, field(relation, "type", str))
 
 # %% ../../../../nbs/api/data/formats/annotated/tokens.ipynb #387a28c7
-def spert(record: Any, out: Collector) -> None:
+def spert(record: Any, out: Collector) -> Iterator[Annotated]:
     """`tokens`; `entities` or `tags`; `relations` with `head`, `tail` and `type`."""
     sentence = _Tokens(field(record, "tokens", list))
     spans: list[Any]
@@ -79,7 +80,7 @@ def spert(record: Any, out: Collector) -> None:
     arrows = [
         _relation(r, positions) for r in field(record, "relations", list, optional=True) or ()
     ]
-    add_passage(sentence.text, marks, arrows, out, extras(record, ()))
+    yield annotated(sentence.text, marks, arrows, out, extras(record, ()))
 
 
 def _is_spert(source: Source) -> bool:
@@ -87,7 +88,7 @@ def _is_spert(source: Source) -> bool:
     return entities and source.has(tokens=LIST, relations=LIST) and not source.lists("tokens")
 
 
-SPERT = Format.of_records(_is_spert, spert)
+SPERT = Format(_is_spert, Annotations(spert))
 
 # %% ../../../../nbs/api/data/formats/annotated/tokens.ipynb #6df5ca3e
 def _entries(entries: Any, what: str, offsets: int, first: int) -> Iterator[tuple[list[int], str]]:
@@ -101,10 +102,10 @@ def _entries(entries: Any, what: str, offsets: int, first: int) -> Iterator[tupl
 _TOKENS = ("sentences", "sentence", "tokens", "token", "words")
 
 
-def dygie(record: Any, out: Collector) -> None:
+def dygie(record: Any, out: Collector) -> Iterator[Annotated]:
     """`sentences`; `ner` as `[first, last, type]`; `relations` as four offsets and a label."""
     key = next((key for key in _TOKENS if key in record), "sentences")
-    sentences, first = field(record, key, list), 0
+    sentences, first, offset = field(record, key, list), 0, 0
     if sentences and isinstance(sentences[0], str):  # one sentence, whose lists are not nested
         sentences = [sentences]
         record = record | {
@@ -128,8 +129,9 @@ def dygie(record: Any, out: Collector) -> None:
             for start, last in ((a, b), (c, d)):
                 marks.setdefault((start, last), sentence.mark((start, last), start, last + 1, None))
             arrows.append(Arrow((a, b), (c, d), label))
-        add_passage(sentence.text, list(marks.values()), arrows, out, extras(record, ()))
-        first += len(sentence.tokens)
+        about = extras(record, ())
+        yield annotated(sentence.text, list(marks.values()), arrows, out, about, offset=offset)
+        first, offset = first + len(sentence.tokens), offset + len(sentence.text) + 1
 
 
 def _has_ner(source: Source) -> bool:
@@ -137,9 +139,9 @@ def _has_ner(source: Source) -> bool:
     return not is_spert and any(source.has(ner=LIST, **{key: LIST}) for key in _TOKENS)
 
 
-DYGIE = Format.of_records(
+DYGIE = Format(
     lambda source: source.has(sentences=LIST, relations=LIST) or _has_ner(source),
-    dygie,
+    Annotations(dygie),
     finish=check_ends,
 )
 
@@ -154,7 +156,7 @@ def _labels(record: dict[str, Any]) -> list[Arrow]:
     return [Arrow(field(x, "h", int), field(x, "t", int), field(x, "r", str)) for x in listed]
 
 
-def docred(record: Any, out: Collector) -> None:
+def docred(record: Any, out: Collector) -> Iterator[Annotated]:
     """`sents`; `vertexSet` with each mention's `sent_id` and `pos`; `labels` with `h`, `t`, `r`."""
     sentences, offset, marks = [], 0, []
     for tokens in field(record, "sents", list):
@@ -168,7 +170,7 @@ def docred(record: Any, out: Collector) -> None:
             start, end = (whole(offset, "an offset") for offset in position)
             marks.append(sentences[number].mark(entity, start, end, type_field(mention, "type")))
     text = " ".join(sentence.text for sentence in sentences if sentence.tokens)
-    add_document(text, marks, _labels(record), out, extras(record, ()))
+    yield annotated(text, marks, _labels(record), out, extras(record, ()), linked=True)
 
 
-DOCRED = Format.of_records(lambda source: source.has(vertexSet=object), docred)
+DOCRED = Format(lambda source: source.has(vertexSet=object), Annotations(docred))
