@@ -40,5 +40,6 @@ def cheap_model():
 def assert_same(found, wanted):
     """The same triples in the same order, apart from the column that only shards have."""
     assert len(wanted)
-    found = found.drop(columns="sentence_start", errors="ignore").astype(wanted.dtypes)
+    found, wanted = (t.drop(columns="sentence_start", errors="ignore") for t in (found, wanted))
+    found = found.astype(wanted.dtypes)
     pd.testing.assert_frame_equal(found, wanted, atol=1e-6)

@@ -10,8 +10,8 @@ from support import command, names_in
 
 import ceta_nb as ceta
 from ceta_nb.graph.edges import SHARD_COLUMNS
+from ceta_nb.graph.merging import merged
 
-pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
 TEXTS = {f"d{number}": text(number) for number in range(60)}
 OPTIONS = {"entities": FACTS, "threshold": 0.01}
 
@@ -43,7 +43,9 @@ def test_the_result_is_that_of_merging_in_memory_whatever_the_paths(saved, wante
     assert names_in(target.parent) == [target.name]
 
 
-@pytest.mark.parametrize("ending", ["csv", "tsv", "jsonl", "ttl", "nt", "graphml", "neo4j"])
+@pytest.mark.parametrize(
+    "ending", ["csv", "tsv", "jsonl", "ttl", "nt", "jsonld", "graphml", "neo4j"]
+)
 def test_the_command_writes_what_save_triples_would(saved, wanted, ending, capsys):
     ceta.extract_shards(saved, TEXTS, "out", **OPTIONS)
     assert f"Wrote {len(wanted)} facts" in command(capsys, "merge", "out", "-o", f"a.{ending}")[1]
@@ -54,7 +56,7 @@ def test_the_command_writes_what_save_triples_would(saved, wanted, ending, capsy
 
 def test_no_triples_give_a_table_with_its_columns(saved, wanted):
     with pytest.warns(ceta.CetaWarning, match="No triple was found"):
-        ceta.extract_shards(saved, "Nothing happened.", "out", **OPTIONS)
+        ceta.extract_shards(saved, ["Nothing happened."], "out", **OPTIONS)
     assert ceta.merge_shards("out", "graph.csv") == 0
     assert [*pd.read_csv("graph.csv")] == [*wanted]
 
@@ -64,7 +66,11 @@ def test_what_is_no_finished_folder_of_triples_is_refused(saved, wanted):
     ceta.save_triples(wanted, "tables/merged.parquet")
     with pytest.raises(ceta.CetaError):
         ceta.extract_shards(saved, [text(0), 7], "half", shard_size=1, **OPTIONS)
+    ceta.extract_shards(saved, TEXTS, "runs/whole", **OPTIONS)
+    with pytest.raises(ceta.CetaError):
+        ceta.extract_shards(saved, [7], "runs/later/begun", **OPTIONS)
     for source, target, cause in [
+        ("runs", "graph.csv", "begun is not finished"),
         ("rows", "graph.csv", "holds labelled rows"),
         ("tables", "graph.csv", "no column 'sentence_start'"),
         ("tables", "tables/graph.csv", "among the shards"),
@@ -73,7 +79,47 @@ def test_what_is_no_finished_folder_of_triples_is_refused(saved, wanted):
     ]:
         with pytest.raises(ceta.CetaError, match=cause):
             ceta.merge_shards(source, target)
-    assert names_in(Path()) == ["half", "rows", "tables"]
+    assert names_in(Path()) == ["half", "rows", "runs", "tables"]
+
+
+def test_a_folder_of_finished_runs_merges_as_they_do(saved, wanted):
+    ceta.extract_shards(saved, dict([*TEXTS.items()][:25]), "runs/a", **OPTIONS)
+    ceta.extract_shards(saved, dict([*TEXTS.items()][25:]), "runs/b/c", **OPTIONS)
+    ceta.merge_shards(["runs", "runs/../runs/a"], "graph.parquet")
+    assert_same(pd.read_parquet("graph.parquet"), wanted)
+
+
+@pytest.mark.parametrize("ending", ["txt", "csv"])
+def test_a_file_is_evidence_once_however_its_path_is_spelt(saved, ending, monkeypatch):
+    Path("work/docs").mkdir(parents=True)
+    monkeypatch.chdir("work")
+    one, copy = Path(f"docs/a.{ending}"), Path(f"docs/b.{ending}")
+    for path in (one, copy):
+        path.write_text("text\n" * (ending == "csv") + "Ada Quill was born in Velmora.\n")
+
+    def evidence(*paths):
+        for path in paths:
+            ceta.extract_shards(saved, path, f"runs/{len([*Path().glob('runs/*')])}", **OPTIONS)
+        ceta.merge_shards("runs", "graph.csv")
+        return set(pd.read_csv("graph.csv")["evidence"])
+
+    assert evidence(one, one.absolute(), Path("docs/..", one)) == {1}
+    assert evidence(copy) == {2}
+    monkeypatch.chdir("..")
+    monkeypatch.chdir(Path("work").rename("moved"))
+    assert evidence(copy) == {2}
+
+
+def test_facts_are_merged_by_id_and_keep_their_page():
+    row = dict.fromkeys(SHARD_COLUMNS, 0) | {"head": "Quill", "head_id": "Q1", "page": None}
+    rows = [
+        row | {"confidence": 0.5, "document": "a.txt"},
+        row | {"confidence": 0.9, "document": "b.pdf", "head": "Ada Quill", "page": 7},
+        row | {"confidence": 0.6, "document": "c.txt", "head_id": "Q2"},
+    ]
+    [facts] = merged([pd.DataFrame(rows).astype(SHARD_COLUMNS)])
+    assert facts[["head", "evidence"]].to_numpy().tolist() == [["Ada Quill", 2], ["Quill", 1]]
+    assert facts["page"].tolist() == [7, pd.NA] and facts["page"].dtype == "Int64"
 
 
 def test_more_triples_than_the_memory_holds():
@@ -83,7 +129,7 @@ def test_more_triples_than_the_memory_holds():
     confidences = random.random((2, facts)).round(2)  # so there are ties of both kinds
     for number, chances in enumerate(confidences):
         names = pd.Series(range(facts)).astype(str)
-        table = pd.DataFrame(dict.fromkeys(SHARD_COLUMNS, 0) | {"head": names, "relation": "r"})
+        table = pd.DataFrame(dict.fromkeys(SHARD_COLUMNS, 0) | {"head": names, "head_id": names})
         table = table.assign(confidence=chances, document=str(number), sentence=names + "x" * 600)
         table.astype(SHARD_COLUMNS).to_parquet(f"out/{number}.parquet")
     assert ceta.merge_shards("out", "graph.parquet", memory_mb=100) == facts

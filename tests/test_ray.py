@@ -13,7 +13,7 @@ from test_reference import ENTRIES, NEEDS_RAY, run_example
 
 import ceta_nb as ceta
 
-pytestmark = [pytest.mark.ray, pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")]
+pytestmark = pytest.mark.ray
 RECORDS = [{"id": f"d{n:03}", "text": f"{text(n)} This is number {n}."} for n in range(120)]
 ORDER = ["document", "head_start", "tail_start", "relation"]
 

@@ -8,11 +8,15 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
+import pyarrow as pa
 import pytest
-from ceta_nb.text import labelling
+import torch
 from collection import FACTS, assert_same, cheap_model, text, write_collection
 from support import command, names_in, quick_fit
 
@@ -21,9 +25,9 @@ from ceta_nb.data.formats import streams
 from ceta_nb.system import walking
 from ceta_nb.system.files import locked
 from ceta_nb.workflows.scaling import groups, labels, triples
+from ceta_nb.workflows.scaling.identity import state_of
 
-pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
-HERE = Path(__file__).parent
+HERE, DOCS = Path(__file__).parent, Path("docs")
 EXTRACT = "extract model docs --entities facts.csv"
 
 
@@ -39,7 +43,7 @@ def workplace(model, tmp_path, monkeypatch):
     model.save("model")
 
 
-def extract(texts="docs", folder="out", **options):
+def extract(texts=DOCS, folder="out", **options):
     options = {"entities": "facts.csv", "shard_size": 4} | options
     return ceta.extract_shards(options.pop("model", "model"), texts, folder, **options)
 
@@ -49,7 +53,7 @@ def contents(folder):
 
 
 def test_shards_hold_the_triples_of_one_pass_and_can_be_scored(model, capsys):
-    wanted = model.extract("docs", entities="facts.csv")
+    wanted = model.extract(DOCS, entities="facts.csv")
     assert extract() == {"documents": 18, "skipped": 0, "rows": len(wanted), "shards": 5}
     assert_same(pd.read_parquet("out"), wanted)
     status, printed = command(capsys, "score", "out", "facts.csv", "--json")
@@ -60,15 +64,15 @@ def test_shards_hold_the_triples_of_one_pass_and_can_be_scored(model, capsys):
 def test_label_shards_read_as_the_corpus_of_one_pass(options, monkeypatch):
     monkeypatch.setattr(labels, "_ROWS", 3)
     options = options | {"negative_ratio": math.inf}
-    ceta.label_shards("docs", "facts.csv", "out", shard_size=1, **options)  # some have no rows
-    wanted = ceta.label_distantly("docs", "facts.csv", **options)
+    ceta.label_shards(DOCS, "facts.csv", "out", shard_size=1, **options)  # some have no rows
+    wanted = ceta.label_distantly(DOCS, "facts.csv", **options)
     pd.testing.assert_frame_equal(ceta.read("out").to_frame(), wanted.to_frame())
 
 
 def test_a_model_trains_on_label_shards_whose_negatives_are_sampled(capsys):
     line = "label docs facts.csv -o out/ --shard-size 6 --negative-ratio 1"
     assert "Found 4 of the 4 facts" in command(capsys, *line.split())[1]
-    whole, found = ceta.label_distantly("docs", "facts.csv"), ceta.read("out")
+    whole, found = ceta.label_distantly(DOCS, "facts.csv"), ceta.read("out")
     assert (found.label_ids > 0).sum() == (whole.label_ids > 0).sum() == len(found) / 2
     assert command(capsys, "train", "out", "-o", "new", "--method", "logistic")[0] == 0
     assert ceta.load("new").label_counts == ceta.fit(found, method="logistic").label_counts
@@ -76,17 +80,17 @@ def test_a_model_trains_on_label_shards_whose_negatives_are_sampled(capsys):
 
 def test_labels_that_teach_nothing_are_refused():
     with pytest.raises(ceta.CetaError, match="Found 0 of the 1 facts"):
-        ceta.label_shards("docs", [("Nobody", "born_in", "Nowhere")], "out")
+        ceta.label_shards(DOCS, [("Nobody", "born_in", "Nowhere")], "out")
 
 
 def test_documents_are_extracted_whole_and_merge_as_in_memory():
-    corpus = ceta.label_distantly("docs", FACTS, context="document", tagger=False)
+    corpus = ceta.label_distantly(DOCS, FACTS, context="document", tagger=False)
     (whole := quick_fit(corpus, encoder="cnn")).save("whole")
     options = {"entities": "facts.csv", "threshold": 0}
     extract(model="whole", **options)
-    assert_same(pd.read_parquet("out"), whole.extract("docs", **options))
+    assert_same(pd.read_parquet("out"), whole.extract(DOCS, **options))
     ceta.merge_shards("out", "graph.parquet")
-    found, wanted = pd.read_parquet("graph.parquet"), whole.extract("docs", merge=True, **options)
+    found, wanted = pd.read_parquet("graph.parquet"), whole.extract(DOCS, merge=True, **options)
     counts = [t.set_index(["head", "relation", "tail"]).evidence.to_dict() for t in (found, wanted)]
     assert counts[0] == counts[1]
 
@@ -131,17 +135,98 @@ def test_another_run_is_refused_with_the_cause(options, cause):
 def test_files_count_by_their_content():
     totals = extract()
     assert extract(model=shutil.copytree("model", "moved"), skip_bad=True) == totals
-    ceta.fit(ceta.label_distantly("docs", FACTS), method="logistic", progress=False).save("moved")
+    ceta.fit(ceta.label_distantly(DOCS, FACTS), method="logistic", progress=False).save("moved")
     with pytest.raises(ceta.CetaError, match="differs in model"):
         extract(model="moved")
     with pytest.raises(ceta.CetaError, match="holds triples, not labelled rows"):
-        ceta.label_shards("docs", "facts.csv", "out")
-    ceta.label_shards("docs", "facts.csv", "rows")
+        ceta.label_shards(DOCS, "facts.csv", "out")
+    ceta.label_shards(DOCS, "facts.csv", "rows")
     FACTS[1:].to_csv("facts.csv", index=False)
     with pytest.raises(ceta.CetaError, match="differs in entities"):
         extract()
     with pytest.raises(ceta.CetaError, match="differs in facts"):
-        ceta.label_shards("docs", "facts.csv", "rows")
+        ceta.label_shards(DOCS, "facts.csv", "rows")
+
+
+def test_a_string_is_text_and_files_have_an_encoding(model):
+    for run in (extract, partial(ceta.label_shards, kb=FACTS, folder="rows")):
+        with pytest.raises(ceta.CetaError, match="paths=True"):
+            run("docs")
+    assert extract("docs", paths=True) == extract(folder="same")
+    Path("old.txt").write_text("Zoé Varn was born in Orrin.", "cp1252")
+    Path("old.csv").write_text("head,relation,tail\nZoé Varn,born_in,Orrin\n", "cp1252")
+    ceta.label_shards("old.txt", "old.csv", "rows", paths=True, encoding="cp1252")
+    extract(Path("old.txt"), "old", entities="old.csv", encoding="cp1252", threshold=0)
+    assert "Zoé Varn" in {*pd.read_parquet("old")["head"]} & {*ceta.read("rows").to_frame()["head"]}
+
+
+def spans_of(names, sentence):
+    return [(at, at + len(name)) for name in names if (at := sentence.find(name)) >= 0]
+
+
+class Lister:
+    def __init__(self, names):
+        self.names, self.lock = names, threading.Lock()
+
+    def __call__(self, sentence):
+        return spans_of(self.names, sentence)
+
+
+def by_global(names):
+    space = {"__name__": "__main__", "NAMES": names, "spans_of": spans_of}
+    return eval("lambda sentence: [s for _ in [0] for s in spans_of(NAMES, sentence)]", space)
+
+
+def by_view(names):
+    keys = dict.fromkeys(names).keys()
+    return lambda sentence: spans_of(keys, sentence)
+
+
+@pytest.mark.parametrize(
+    "finder",
+    [
+        lambda names: lambda sentence: spans_of(names, sentence),
+        lambda names: lambda sentence, listed=frozenset(names): spans_of(listed, sentence),
+        lambda names: partial(spans_of, names),
+        lambda names: Lister(names).__call__,
+        Lister,
+        by_global,
+        by_view,
+    ],
+)
+def test_shards_of_a_function_that_holds_other_names_are_made_again(model, finder):
+    first, second = ["Ada Quill", "Velmora"], ["Tomas Reil", "Tolmouth"]
+    extract(entities=finder(first), threshold=0)
+    written = {path: path.stat().st_mtime_ns for path in Path("out").glob("*.parquet")}
+    extract(entities=finder([*first]), threshold=0)
+    assert written == {path: path.stat().st_mtime_ns for path in written}
+    extract(entities=finder(second), threshold=0)
+    assert_same(pd.read_parquet("out"), model.extract(DOCS, entities=finder(second), threshold=0))
+
+
+def test_a_folder_is_unfinished_while_it_is_made_again():
+    def finder(stop):
+        def find(sentence):
+            if stop in sentence:
+                raise MemoryError
+            return spans_of(["Ada Quill", "Velmora"], sentence)
+
+        return find
+
+    extract(entities=finder("never"))
+    with pytest.raises(MemoryError):
+        extract(entities=finder("day 12"))
+    with pytest.raises(ceta.CetaError, match="not finished"):
+        ceta.merge_shards("out", "graph.csv")
+
+
+def test_a_functions_network_is_known_by_its_weights():
+    def finder(weight):
+        torch.nn.init.constant_((layer := torch.nn.Linear(1, 1, bias=False)).weight, weight)
+        return lambda sentence: layer
+
+    kept = [finder(1), finder(1), finder(2)]
+    assert state_of(kept[0]) == state_of(kept[1]) != state_of(kept[2])
 
 
 def test_added_removed_and_edited_documents_are_noticed(model):
@@ -171,7 +256,7 @@ def test_a_folder_in_use_or_with_other_files_or_damaged_is_refused():
     with pytest.raises(ceta.CetaError, match=r"part-000001\.parquet is damaged"):
         extract()
     manifest = Path("out/_shards.json")
-    manifest.write_text(manifest.read_text().replace('"version": 1', '"version": 2'))
+    manifest.write_text(manifest.read_text().replace('"version": 2', '"version": 3'))
     with pytest.raises(ceta.CetaError, match="Upgrade ceta_nb"):
         ceta.read("out")
 
@@ -191,7 +276,7 @@ def test_precision_reaches_the_model(monkeypatch, capsys):
 
 
 def test_a_bad_document_stops_the_run_and_is_then_skipped_alone(model):
-    wanted = model.extract("docs", entities="facts.csv")
+    wanted = model.extract(DOCS, entities="facts.csv")
     Path("docs/05b.txt").write_text(text(0) * 200 + "Ada Quill, Velmora, " * 101 + "end.")
     Path("docs/09b.txt").write_bytes(text(0).encode() + b"\xff")
     with pytest.raises(ceta.CetaError, match=r"docs/05b\.txt, line 1: .*202 mentions.*--skip-bad"):
@@ -208,19 +293,22 @@ def test_a_bad_document_stops_the_run_and_is_then_skipped_alone(model):
 def test_rows_of_a_document_that_fails_late_are_taken_back(monkeypatch):
     monkeypatch.setattr(labels, "_ROWS", 2)
     texts = {"late": text(0) + "Ada Quill, Velmora, " * 101 + "end.", "good": text(0)}
-    ceta.label_shards(texts, FACTS, "out", skip_bad=True, shard_size=1)
+    with pytest.warns(ceta.CetaWarning) as caught:
+        ceta.label_shards(texts, FACTS[:1], "out", skip_bad=True, shard_size=1)
+    assert [str(each.message)[:14] for each in caught] == ["Skipped 1 of 2"]
     assert set(ceta.read("out").extra["source"]) == {"good, line 1"}
 
 
 def test_a_bad_line_of_a_table_costs_no_other(model, monkeypatch):
     monkeypatch.setattr(streams, "MAX_LINE", 500)
     good = [{"id": f"d{number}", "text": text(number)} for number in range(3)]
-    bad = [b'{"text": "\xff"}', b"{broken", b'{"text": "%s"}' % (b"x" * 1200), b'{"id": 1}']
+    bad = [b"{broken", b'{"text": "%s"}' % (b"x" * 1200), b'{"id": 1}']
     first, *others = (json.dumps(record).encode() for record in good)
     Path("docs.jsonl").write_bytes(b"\n".join([first, *bad, *others]))
-    extract("docs.jsonl", skip_bad=True)
+    with pytest.warns(ceta.CetaWarning, match="Skipped 3 of 6"):
+        extract(Path("docs.jsonl"), skip_bad=True)
     assert_same(pd.read_parquet("out"), model.extract(good, entities="facts.csv"))
-    lines = [f"docs.jsonl, line {number}" for number in (2, 3, 4, 5)]
+    lines = [f"docs.jsonl, line {number}" for number in (2, 3, 4)]
     assert pd.read_csv("out/_skipped.csv")["document"].tolist() == lines
 
 
@@ -228,9 +316,9 @@ def test_a_failure_that_is_no_documents_fault_is_not_skipped(monkeypatch):
     def exhausted(*given):
         raise MemoryError
 
-    monkeypatch.setattr(labelling, "check_pairs", exhausted)
+    monkeypatch.setattr(labels.Labeller, "sampled", exhausted)
     with pytest.raises(MemoryError):
-        ceta.label_shards("docs", FACTS, "out", skip_bad=True)
+        ceta.label_shards(DOCS, FACTS, "out", skip_bad=True)
 
 
 def test_documents_are_taken_only_as_they_are_needed(monkeypatch):
@@ -276,12 +364,59 @@ def test_folders_saved_in_format_1_open_and_go_on(monkeypatch):
     """The archive has the inputs, and each kind of folder whole and killed. Never rewrite it."""
     shutil.unpack_archive(HERE / "saved/shards-1.zip", "saved")
     monkeypatch.chdir("saved")
+    with pytest.raises(ceta.CetaError, match="differs in threshold"):
+        extract(folder="triples-killed", threshold=0.5)
     extract(folder="triples-killed")
-    ceta.label_shards("docs", "facts.csv", "rows-killed", shard_size=4)
-    assert_same(pd.read_parquet("triples-killed"), pd.read_parquet("triples").iloc[:, :-1])
-    assert ceta.read("rows-killed").to_frame().equals(ceta.read("rows").to_frame())
-    ceta.merge_shards("triples", "merged.parquet")
-    assert_same(pd.read_parquet("merged.parquet"), pd.read_parquet("graph.parquet"))
+    assert_same(pd.read_parquet("triples-killed")[[*(old := pd.read_parquet("triples"))]], old)
+    ceta.label_shards(DOCS, "facts.csv", "rows-killed", shard_size=4)
+    rows = pd.read_parquet("rows").drop(columns="mentions")
+    for folder in ("rows", "rows-killed"):
+        assert_same(ceta.read(folder).to_frame()[[*rows]], rows)
+    graph = pd.read_parquet("graph.parquet")
+    for folders in (["triples"], ["triples", "triples-killed"]):
+        ceta.merge_shards(folders, "merged.parquet")
+        assert_same(pd.read_parquet("merged.parquet")[[*graph]], graph)
+
+
+@pytest.fixture
+def on_ray(monkeypatch):
+    """Calls `extract_on_ray` with a stand-in for Ray, and gives what it asked Ray to run."""
+
+    class Dataset:
+        def map_batches(self, worker, **keywords):
+            return SimpleNamespace(worker=worker, **keywords)
+
+    def call(cluster, **options):
+        data = SimpleNamespace(Dataset=Dataset, ActorPoolStrategy=SimpleNamespace)
+        monkeypatch.setitem(sys.modules, "ray", SimpleNamespace(cluster_resources=lambda: cluster))
+        monkeypatch.setitem(sys.modules, "ray.data", data)
+        return ceta.extract_on_ray("model", Dataset(), entities="facts.csv", **options)
+
+    return call
+
+
+@pytest.mark.parametrize(("workers", "cpus", "started"), [(2, 8, 2), (8, 8, 7), (1, 1, 1)])
+def test_rays_workers_leave_it_a_cpu_to_read_with(on_ray, workers, cpus, started):
+    asked = on_ray({"CPU": float(cpus)}, workers=workers)
+    assert asked.compute.size == started and started * asked.num_cpus <= cpus - 1
+
+
+def test_more_workers_than_ray_can_place_are_refused(on_ray):
+    with pytest.raises(ceta.CetaError, match="workers=9 needs that many CPUs, and Ray has 8"):
+        on_ray({"CPU": 8.0}, workers=9)
+    with pytest.raises(ceta.CetaError, match="and 1 GPUs"):
+        on_ray({"CPU": 8.0, "GPU": 1.0}, workers=2, device="cuda")
+
+
+def test_a_ray_worker_gives_the_triples_of_one_process(on_ray, model):
+    asked = on_ray({"CPU": 2.0}, workers=1, skip_bad=True)
+    worker = asked.worker(*asked.fn_constructor_args)
+    records = [{"id": f"d{number}", "text": text(number)} for number in range(4)]
+    roster = {"id": "roster", "text": "Ada Quill, Velmora, " * 101 + "end."}
+    with pytest.warns(ceta.CetaWarning, match="Skipped roster"):
+        found = worker(pa.Table.from_pylist([*records, roster, {"id": "p", "text": "docs"}]))
+    assert_same(found.to_pandas(), model.extract(records, entities="facts.csv"))
+    assert worker(pa.table({"id": [1], "text": ["It rained."]})).schema == found.schema
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")

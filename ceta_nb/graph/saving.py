@@ -6,27 +6,31 @@
 __all__ = ['check_triples_path', 'write_triples', 'save_triples']
 
 # %% ../../nbs/api/graph/saving.ipynb #ace56a0a
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from ..data.writing import write_table
 from ..errors import CetaError, explained
-from .edges import edges_of, require_triples
-from .neo4j import write_neo4j
+from .edges import require_triples
+from .property_graphs import write_graphml, write_neo4j
+from .rdf import write_rdf
 from ..system.files import check_writable, replacing
 
 # %% ../../nbs/api/graph/saving.ipynb #293579c8
-_GRAPHS, _TABLES = (".ttl", ".nt", ".graphml", ".neo4j"), (".csv", ".tsv", ".jsonl", ".parquet")
+_GRAPHS: dict[str, Callable[[Iterator[pd.DataFrame], Path], None]]
+_GRAPHS = {f".{form}": partial(write_rdf, form=form) for form in ("ttl", "nt", "jsonld")}
+_GRAPHS |= {".graphml": write_graphml, ".neo4j": write_neo4j}
+_SUFFIXES = [*_GRAPHS, ".csv", ".tsv", ".jsonl", ".parquet"]
 
 
 def check_triples_path(path: str | Path) -> None:
     """Raise `CetaError` unless `save_triples` knows the suffix and can write there."""
     target, suffix = Path(path).expanduser(), Path(path).suffix.lower()
-    if suffix not in _GRAPHS + _TABLES:
-        known = ", ".join(_GRAPHS + _TABLES)
-        raise CetaError(f"Cannot write {path}: end its name with one of {known}.")
+    if suffix not in _SUFFIXES:
+        raise CetaError(f"Cannot write {path}: end its name with one of {', '.join(_SUFFIXES)}.")
     check_writable(path)
     if target.exists() and target.is_dir() != (suffix == ".neo4j"):
         raise CetaError(f"Cannot write {path}: it is {'not ' * target.is_file()}a folder.")
@@ -35,26 +39,18 @@ def check_triples_path(path: str | Path) -> None:
 def write_triples(tables: Iterator[pd.DataFrame], path: str | Path) -> None:
     """Write one table of triples or more, as they come."""
     check_triples_path(path)
-    if (suffix := Path(path).suffix.lower()) in _TABLES:
+    if write := _GRAPHS.get(Path(path).suffix.lower()):
+        with replacing(path) as draft, explained(f"Cannot write {path}", ValueError):
+            write(tables, draft)
+    else:
         write_table(tables, path)
-        return
-    with replacing(path) as draft, explained(f"Cannot write {path}", UnicodeEncodeError):
-        if suffix == ".neo4j":
-            write_neo4j(tables, draft)
-        elif suffix == ".graphml":  # each library is imported only if it is needed
-            from ceta_nb.graph.graphml import write_graphml
-
-            write_graphml(edges_of(tables), draft)
-        else:
-            from ceta_nb.graph.rdf import write_rdf
-
-            write_rdf(edges_of(tables), draft, turtle=suffix == ".ttl")
 
 
 def save_triples(triples: pd.DataFrame, path: str | Path) -> None:
-    """Write triples as .ttl, .nt, .graphml, a .neo4j folder, .csv, .tsv, .jsonl or .parquet.
+    """Write triples as .ttl, .nt, .jsonld, .graphml, .neo4j, .csv, .tsv, .jsonl or .parquet.
 
-    The table needs `head`, `relation` and `tail`. Its other columns, such as `confidence` and
-    `document`, are kept with each triple.
+    The table needs `head`, `relation` and `tail`. In a graph, a node is a `head_id` or `tail_id`,
+    or else a type and a name in any letter case, and a row whose relation is NA is no edge. Other
+    columns, such as `confidence` and `document`, are kept with each triple.
     """
     write_triples(iter([require_triples(triples)]), path)

@@ -16,7 +16,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from ..graph.edges import FACT, Nodes, edges_of, require_triples
+from ..doc import Entity
+from ..graph.edges import END_COLUMNS, Edge, edges_of, nodes_of, require_triples
 from .style import GREY, series_style, set_title, side_legend, styled_axes
 
 # %% ../../nbs/api/plots/graph.ipynb #289ff643
@@ -76,14 +77,14 @@ def _label_place(start: Any, end: Any, bend: float, taken: list[Any]) -> Any:
     return points[np.minimum(room, 1).argmax()]
 
 
-def _draw_nodes(ax: Axes, places: dict[str, Any], types: dict[str, str | None]) -> None:
-    kinds = [kind for kind, _ in Counter(filter(None, types.values())).most_common(8)]
+def _draw_nodes(ax: Axes, places: dict[str, Any], nodes: dict[str, Entity]) -> None:
+    kinds = [kind for kind, _ in Counter(n.type for n in nodes.values() if n.type).most_common(8)]
     styles = {kind: series_style(index) for index, kind in enumerate(kinds)}
     other = {"color": "#AAAAAA", "marker": "o"}
-    for name, point in places.items():
-        ax.plot(*point, markersize=10, **styles.get(types[name] or "", other))
+    for node, point in places.items():
+        ax.plot(*point, markersize=10, **styles.get(nodes[node].type or "", other))
         below: dict[str, Any] = {"xytext": (0, -8), "textcoords": "offset points", "va": "top"}
-        ax.annotate(_short(name), point, size=9, bbox=_BACKING, **below, **_PLAIN)
+        ax.annotate(_short(nodes[node].name), point, size=9, bbox=_BACKING, **below, **_PLAIN)
     if styles:
         side_legend(ax, {_short(k): Line2D([], [], linewidth=0, **s) for k, s in styles.items()})
 
@@ -92,13 +93,15 @@ def plot_graph(triples: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """The 30 most confident facts of `model.extract`, or a table's first 30, as a network."""
     if "confidence" in require_triples(triples):
         triples = triples.sort_values("confidence", ascending=False, kind="stable")
-    facts, nodes = triples.drop_duplicates(list(FACT)), Nodes()
-    arrows: dict[tuple[str, str], list[str]] = {}
-    for edge in edges_of([facts.head(_MOST_FACTS)]):
-        nodes.add(edge)
+    facts, arrows = dict[tuple[str, str, str], Edge](), dict[tuple[str, str], list[str]]()
+    for edge in edges_of([triples[~triples.filter([*END_COLUMNS, "relation"]).duplicated()]]):
+        facts.setdefault((edge.head.id, edge.relation, edge.tail.id), edge)
+    shown = list(facts.values())[:_MOST_FACTS]
+    nodes = nodes_of(Counter(end for edge in shown for end in (edge.head, edge.tail)))
+    for edge in shown:
         sure = edge.properties.get("confidence")
         label = _short(edge.relation) + (f" {sure:.2f}" if isinstance(sure, float) else "")
-        arrows.setdefault((edge.head, edge.tail), []).append(label)
+        arrows.setdefault((edge.head.id, edge.tail.id), []).append(label)
     places = _layout(list(arrows)) if arrows else {}
     width, height = np.max([(1, 0), *places.values()], axis=0)
     ax = styled_axes(ax, (_INCHES * (width + 0.8) + 1.2, _INCHES * (height + 0.55) + 0.4))
@@ -107,11 +110,11 @@ def plot_graph(triples: pd.DataFrame, ax: Axes | None = None) -> Axes:
     taken = [point + np.array([0, 0.08]) for point in places.values()]
     for (head, tail), labels in arrows.items():
         start, end, bend = places[head], places[tail], 0.3 * ((tail, head) in arrows)
-        _draw_arrow(ax, start, end, tail, bend)
+        _draw_arrow(ax, start, end, nodes[tail].name, bend)
         taken.append(_label_place(start, end, bend, taken))
         x, y = taken[-1]
         ax.text(x, y, "\n".join(labels), va="center", size=7.5, color=GREY, bbox=_BACKING, **_PLAIN)
-    _draw_nodes(ax, places, nodes.types())
+    _draw_nodes(ax, places, nodes)
     more = f", the first {_MOST_FACTS} shown" * (len(facts) > _MOST_FACTS)
     set_title(ax, f"{len(facts):,} fact{'s' * (len(facts) != 1)}{more}")
     return ax

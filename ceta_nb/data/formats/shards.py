@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['FORMAT', 'VERSION', 'MANIFEST', 'has_shards', 'write_manifest', 'read_manifest', 'shard_path', 'shard_numbers',
-           'write_shard', 'read_note', 'shard_files']
+           'as_arrow', 'write_shard', 'read_note', 'shard_files', 'read_columns']
 
 # %% ../../../nbs/api/data/formats/shards.ipynb #4465648c
 import json
@@ -12,11 +12,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 from ...errors import CetaError, explained
 from ...system.files import replacing
 
 # %% ../../../nbs/api/data/formats/shards.ipynb #92fee4db
-FORMAT, VERSION, MANIFEST = "ceta_nb.shards", 1, "_shards.json"
+FORMAT, VERSION, MANIFEST = "ceta_nb.shards", 2, "_shards.json"
 
 
 def has_shards(folder: Path) -> bool:
@@ -44,7 +48,10 @@ def read_manifest(folder: Path) -> dict[str, Any]:
                 "release reads. Upgrade ceta_nb."
             )
         totals = found["totals"] and {**found["totals"], "shards": int(found["totals"]["shards"])}
-        return {"holds": found["holds"], "made_with": dict(found["made_with"]), "totals": totals}
+        made_with = dict(found["made_with"])
+        if found["version"] == 1:
+            made_with = {name: mark for name, mark in made_with.items() if name != "facts"}
+        return {"holds": found["holds"], "made_with": made_with, "totals": totals}
 
 # %% ../../../nbs/api/data/formats/shards.ipynb #068b01af
 _NOTE = "ceta_nb.shard"
@@ -61,21 +68,25 @@ def shard_numbers(folder: Path) -> Iterator[int]:
     return (int(each) for each in digits if each.isdecimal())
 
 
-def write_shard(path: Path, schema: Any, tables: Iterable[Any], note: Mapping[str, Any]) -> None:
-    """Write Arrow tables as they come, and then the note, which may change meanwhile."""
-    import pyarrow.parquet as pq
+def as_arrow(table: pd.DataFrame, columns: Mapping[str, str]) -> pa.Table:
+    """These columns with these types, even if the table has no rows or lacks one of them."""
+    typed = table.reindex(columns=list(columns)).astype(columns)
+    return pa.Table.from_pandas(typed, pa.schema(columns.items()), nthreads=1)
 
+
+def write_shard(
+    path: Path, columns: Mapping[str, str], tables: Iterable[pd.DataFrame], note: Mapping[str, Any]
+) -> None:
+    """Write tables as they come, and then the note, which may change meanwhile."""
+    schema = as_arrow(pd.DataFrame(), columns).schema
     with replacing(path, follow=False) as draft, pq.ParquetWriter(draft, schema) as writer:
         for table in filter(len, tables):
-            writer.write_table(table)
+            writer.write_table(as_arrow(table, columns))
         writer.add_key_value_metadata({_NOTE: json.dumps(note)})
 
 
 def read_note(path: Path) -> dict[str, Any]:
     """A shard's note, with the number of its `rows`."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     doing = f"{path} is damaged, so delete it and run the command that wrote it again"
     with explained(doing, pa.ArrowException, ValueError, LookupError, TypeError):
         with path.open("rb") as file:
@@ -88,9 +99,16 @@ def shard_files(folder: Path) -> list[Path]:
     advice = "Run the command that began it again, and it will go on."
     if not (totals := read_manifest(folder)["totals"]):
         raise CetaError(f"{folder} is not finished. {advice}")
-    files = []
     for number in range(totals["shards"]):
-        files.append(path := shard_path(folder, number))
-        if not path.is_file():
+        if not (path := shard_path(folder, number)).is_file():
             raise CetaError(f"{folder} has lost {path.name}. {advice}")
-    return files
+    return [shard_path(folder, number) for number in range(totals["shards"])]
+
+
+def read_columns(path: Path, columns: Iterable[str]) -> Iterator[pd.DataFrame]:
+    """Those of the columns that a Parquet file has, 10,000 rows at a time."""
+    with explained(f"Cannot read {path}", pa.ArrowException), path.open("rb") as file:
+        table = pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
+        found = [name for name in columns if name in table.schema_arrow.names]
+        for batch in table.iter_batches(10_000, columns=found, use_threads=False):
+            yield batch.to_pandas()

@@ -8,47 +8,47 @@ __all__ = ['label_shards']
 # %% ../../../nbs/api/workflows/scaling/labels.ipynb #be8d7adb
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import pyarrow.parquet as pq
+import pandas as pd
 
-from ...annotators.facts import NEGATIVE, Coverage, Labeller, warn_of_unmet
+from ...annotators.facts import NEGATIVE, Labeller, warn_of_unmet
 from ...config.settings import Count, checked
 from ...data.formats.documents import Document, Texts, find_entries
-from ...data.formats.shards import shard_files
+from ...data.formats.shards import read_columns, shard_files
 from ...errors import CetaError, CetaWarning
 from ...system.processes import joined_team
-from .groups import as_arrow, schema_of
-from .identity import mark, reusable
+from .identity import mark, reusable, state_of
 from .runs import Run, carry_out
 
 # %% ../../../nbs/api/workflows/scaling/labels.ipynb #691c9526
 _ROWS = 20_000  # before sampling; the most that are held at a time
+_COLUMNS = {
+    "text": "string", "head": "string", "tail": "string",
+    "head_start": "int64", "head_end": "int64", "tail_start": "int64", "tail_end": "int64",
+    "head_type": "string", "tail_type": "string", "label": "string", "head_link": "string",
+    "tail_link": "string", "source": "string", "ceta_nb": "string", "mentions": "string",
+}  # fmt: skip
 
 
-def _schema(whole: bool) -> Any:
-    offsets = ["head_start", "head_end", "tail_start", "tail_end"]
-    own = ["head_link", "tail_link", "source", "context"] if whole else ["source"]
-    names = ["text", "head", "tail", *offsets, "head_type", "tail_type", "label", *own, "mentions"]
-    return schema_of({name: "int64" if name in offsets else "string" for name in names})
-
-
-def _tables(labeller: Labeller, documents: Sequence[Document]) -> Iterator[Any]:
-    for corpus in filter(len, map(labeller.sampled, labeller.aligned(documents, _ROWS))):
-        yield as_arrow(corpus.to_frame(), _schema(labeller.whole))
+def _tables(labeller: Labeller, documents: Sequence[Document]) -> Iterator[pd.DataFrame]:
+    corpora = map(labeller.sampled, labeller.aligned(documents, _ROWS))
+    return (corpus.to_frame() for corpus in corpora if len(corpus))
 
 # %% ../../../nbs/api/workflows/scaling/labels.ipynb #b12b42c2
 def _check_coverage(labeller: Labeller, folder: Path, report: bool) -> None:
-    found, labels = Coverage(labeller.knowledge, labeller.found.unit), set[str]()
-    ends = ["head_link", "tail_link"] if labeller.whole else ["head", "tail"]
+    found, labels = replace(labeller.found, pairs=set()), set[str]()
+
+    def listed(link: str, name: str) -> list[str]:
+        return [link] if link in found.entities else [e.id for e in labeller.gazetteer.named(name)]
+
     for path in shard_files(folder):
-        with path.open("rb") as file:
-            for batch in pq.ParquetFile(file).iter_batches(columns=[*ends, "label"]):
-                rows = zip(*batch.to_pydict().values(), strict=True)
-                for pair in {(head, tail) for head, tail, label in rows if label != NEGATIVE}:
-                    labels.update(found.relations(*map(labeller.gazetteer.named, pair)))
+        for rows in read_columns(path, ["head_link", "head", "tail_link", "tail", "label"]):
+            for row in rows[rows["label"] != NEGATIVE].drop_duplicates().to_numpy():
+                labels.update(found.relations(listed(*row[:2]), listed(*row[2:4])))
     summary = "Found {:,} of the {:,} facts.".format(*found.facts())
     advice = "To see which names never occur, label a few of the documents to a single file."
     if not labels:
@@ -65,7 +65,8 @@ def label_shards(
     negative_ratio: float | None = None, seed: int = 0,
     columns: Mapping[str, str | int] | None = None, relation: str | None = None,
     language: str = "en", report: bool = False, context: str = "sentence", tagger: Any = None,
-    shard_size: int = 1000, skip_bad: bool = False, progress: bool = True,
+    paths: bool | None = None, encoding: str = "utf-8", shard_size: int = 1000,
+    skip_bad: bool = False, progress: bool = True,
 ) -> dict[str, int]:  # fmt: skip
     """Label any number of documents, as `label_distantly` does, into a `folder` of Parquet shards.
 
@@ -73,19 +74,22 @@ def label_shards(
     leaves out bad documents, and lists them. Gives the folder's totals.
     """
     shard_size, place = checked("shard_size", shard_size, Count), Path(folder).expanduser()
-    entries, aliases = find_entries(texts), reusable(aliases)
+    entries, aliases = find_entries(texts, paths, encoding), reusable(aliases)
     with joined_team() as team:
         labeller = Labeller(
             kb, aliases=aliases, ignore_case=ignore_case, negative_ratio=negative_ratio, seed=seed,
             columns=columns, relation=relation, language=language, context=context, tagger=tagger,
+            encoding=encoding,
         )  # fmt: skip
         made_with = {
             "facts": mark(labeller.knowledge), "aliases": mark(aliases), "tagger": mark(tagger),
             "ignore_case": bool(ignore_case), "negative_ratio": str(labeller.ratio),
-            "seed": labeller.seed, "context": "document" if labeller.whole else "sentence",
+            "seed": labeller.seed, "context": labeller.context,
         }  # fmt: skip
-        schema, work = _schema(labeller.whole), partial(_tables, labeller)
-        run = Run(place, "labelled rows", made_with, schema, work, shard_size, skip_bad)
+        run = Run(
+            place, "labelled rows", made_with, _COLUMNS, partial(_tables, labeller), shard_size,
+            skip_bad, encoding, state_of(tagger),
+        )  # fmt: skip
         totals = carry_out(run, entries, team, progress)
         team.each(lambda: None if team.index else _check_coverage(labeller, place, report))
     return totals

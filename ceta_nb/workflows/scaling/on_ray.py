@@ -12,16 +12,18 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 
 from ...config.settings import Count, checked
 from ...data.formats.documents import Entry, field_of
+from ...data.formats.shards import as_arrow
 from ...data.formats.tables import cell_text
 from ...errors import CetaError, CetaWarning, explained
-from .bad_documents import Sifter
-from .groups import groups_of
+from ...graph.edges import SHARD_COLUMNS
+from .groups import Sifter, groups_of
 from .identity import reusable
-from .triples import TRIPLES, extracting, model_folder
+from .triples import extracting, model_folder
 
 # %% ../../../nbs/api/workflows/scaling/on_ray.ipynb #1816887e
 def _entries(batch: Any) -> Iterator[Entry]:
@@ -45,13 +47,24 @@ class _Worker:
         self.work, self.skip_bad = extracting(model, device, precision, options), skip_bad
 
     def __call__(self, batch: Any) -> Any:
-        tables = [TRIPLES.empty_table()]
+        tables = [pd.DataFrame()]
         for group in groups_of(_entries(batch), len(batch)):
             sifter = Sifter(self.work, self.skip_bad)
             sifter.run(group, lambda found: tables.extend(list(found)))  # all of them, or none
             for name, cause in sifter.skipped:
                 warnings.warn(f"Skipped {name} as bad ({cause}).", CetaWarning, stacklevel=2)
-        return pa.concat_tables(tables)
+        return pa.concat_tables([as_arrow(table, SHARD_COLUMNS) for table in tables])
+
+# %% ../../../nbs/api/workflows/scaling/on_ray.ipynb #a4e7f401
+def _pool(workers: int, gpus_each: int, cluster: Mapping[str, float]) -> tuple[int, int]:
+    """How many workers to start, and how many CPUs each of them reserves."""
+    cpus, gpus = (int(cluster.get(kind, 0)) for kind in ("CPU", "GPU"))
+    if workers > cpus or workers * gpus_each > gpus:
+        raise CetaError(
+            f"workers={workers} needs that many CPUs{' and GPUs' * gpus_each}, and Ray has {cpus} "
+            f"CPUs and {gpus} GPUs. Ask for fewer, or start the other machines first."
+        )
+    return (min(workers, cpus - 1), 1) if cpus > 1 else (1, 0)
 
 # %% ../../../nbs/api/workflows/scaling/on_ray.ipynb #e5db46a0
 def _placed(value: Any) -> Any:
@@ -64,15 +77,16 @@ def extract_on_ray(
     model: str | Path, documents: Any, *, workers: int, entities: Any = None, tagger: Any = None,
     patterns: Mapping[str, Any] | None = None, values: bool | None = None, aliases: Any = None,
     ignore_case: bool = False, types: Mapping[str, str | None] | None = None,
-    threshold: float | None = None, device: str = "cpu", precision: str = "fp32",
-    batch_size: int = 256, skip_bad: bool = False,
+    threshold: float | None = None, encoding: str = "utf-8", device: str = "cpu",
+    precision: str = "fp32", batch_size: int = 256, skip_bad: bool = False,
 ) -> Any:  # fmt: skip
     """The triples in a Ray dataset with the columns `id` and `text`, as another Ray dataset.
 
     Each of the `workers` loads the saved model once, and takes one CPU, or with device="cuda" one
-    GPU too. The other options are those of `extract_shards`.
+    GPU too. One CPU is always left to Ray. The other options are those of `extract_shards`.
     """
     with explained('This needs pip install "ceta_nb[ray]"', ImportError):
+        from ray import cluster_resources
         from ray.data import ActorPoolStrategy, Dataset
     if not isinstance(documents, Dataset):
         raise CetaError(f"The documents must be a Ray dataset, not {type(documents).__name__}.")
@@ -81,15 +95,17 @@ def extract_on_ray(
     options = {
         "entities": _placed(entities), "tagger": _placed(tagger), "patterns": patterns,
         "values": values, "aliases": _placed(aliases), "ignore_case": ignore_case, "types": types,
-        "threshold": threshold,
+        "threshold": threshold, "encoding": encoding,
     }  # fmt: skip
+    gpus = int(device == "cuda")
+    size, cpus = _pool(checked("workers", workers, Count), gpus, cluster_resources())
     return documents.map_batches(
         _Worker,
         fn_constructor_args=(model_folder(model).resolve(), device, precision, options, skip_bad),
-        compute=ActorPoolStrategy(size=checked("workers", workers, Count)),
+        compute=ActorPoolStrategy(size=size),
         batch_size=checked("batch_size", batch_size, Count),
         batch_format="pyarrow",
         udf_modifying_row_count=True,
-        num_cpus=1,
-        num_gpus=int(device == "cuda"),
+        num_cpus=cpus,
+        num_gpus=gpus,
     )
