@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import logging
 import re
 import socket
 import string
@@ -21,7 +20,7 @@ from hypothesis import strategies as st
 import ceta_nb as ceta
 from ceta_nb import CetaError, CetaWarning
 from ceta_nb.cli.app import main
-from ceta_nb.data.formats.knowledge.reading import read_entities
+from ceta_nb.data.formats.knowledge.reading import load_entities, load_knowledge
 
 pytestmark = pytest.mark.filterwarnings("error::ceta_nb.errors.CetaWarning")
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
@@ -64,7 +63,16 @@ def file(tmp_path):
 
 
 def facts(kb, **options):
-    return list(ceta.read_facts(kb, **options).itertuples(index=False, name=None))
+    frame = ceta.read_facts(kb, **options)[["head", "relation", "tail"]]
+    return list(frame.itertuples(index=False, name=None))
+
+
+def read_entities(source):
+    return {entity.name: entity.type for entity in load_entities(source).listed.values()}
+
+
+def ids(kb, **options):
+    return list(load_knowledge(kb, **options).facts)
 
 
 def positives(texts, kb, **options):
@@ -93,6 +101,12 @@ FILES = {
     "query.tsv": table(
         '"{}"@en\t"{}"@en\t"{}"@en', "?subjectLabel\t?propertyLabel\t?objectLabel\n"
     ),
+    "urns.csv": table(
+        "urn:e:{0}-1,{0},urn:p:{1}-1,{1},urn:e:{2}-1,{2}",
+        "subject,subjectLabel,predicate,predicateLabel,object,objectLabel\n",
+    ).replace("a_Q", "a Q", 2).replace("e:Ada ", "e:Ada_").replace(",Port_", ",Port "),
+    "german.csv": table("{},{},{}", "Person,Beziehung,Firma\n"),
+    "spanish.csv": table("{};{};{}", "Nuestros datos\n\nquién;RELACIÓN;dónde\n"),
     "lists.json": json.dumps(FACTS),
     "kb.nt": N_TRIPLES,
     "n-triples.txt": N_TRIPLES,
@@ -109,7 +123,7 @@ def test_every_form_gives_the_same_facts_labels_and_entities(file, name):
     path = file(FILES[name], name)
     assert sorted(facts(path)) == positives(TEXT, path) == FACTS
     assert set(read_entities(path)) == {"Ada Quill", "Norvane", "Port Velmora"}
-    assert facts(ceta.read_facts(path)) == facts(path)
+    assert facts(ceta.read_facts(path)) == facts(path) and ids(ceta.read_facts(path)) == ids(path)
 
 
 def test_a_frame_or_a_workbook_needs_no_header(tmp_path):
@@ -137,6 +151,9 @@ def test_a_relation_that_is_spelt_like_a_header_hides_no_row(file):
         ("https://norvane.example/", "https://norvane.example/"),
         ("1950-03-04T00:00:00Z", "1950-03-04"),
         ("__init__", "__init__"),
+        ("user_id", "user_id"),
+        ("<b>x</b>", "<b>x</b>"),
+        ("https://norvane.example/en", "https://norvane.example/en"),
         ('"Odd Al" Orr', '"Odd Al" Orr'),
         ("Orr: The Years", "Orr: The Years"),
     ],
@@ -187,18 +204,28 @@ def test_columns_go_by_name_or_by_number(file):
     ]
 
 
-def test_a_header_of_unknown_words_is_pointed_out(file):
-    with pytest.warns(CetaWarning, match="without a header.*'drug'"):
-        facts(file("drug,effect,disease\nNorvanib,treats,gout\nOakin,treats,mumps\n"))
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Drug,Effect,Disease\nNorvanib,treats,gout\nOakin,causes,mumps\n",
+        "drug,effect,disease\nNorvanib,treats,gout\nOakin,causes,mumps\n",
+        "drug,effect,disease\nnorvanib,treats,gout\noakin,treats,mumps\n",
+    ],
+)
+def test_a_first_row_that_may_be_a_header_is_refused_until_it_is_settled(file, content):
+    with pytest.raises(CetaError, match=r"(?i)'drug'.*may be a header or a fact"):
+        facts(path := file(content))
+    assert len(facts(path, columns={"head": "drug", "relation": "effect", "tail": "disease"})) == 2
+    assert len(facts(path, columns={"head": 1, "relation": 2, "tail": 3})) == 3
 
 
-def test_rdf_gives_types_aliases_values_and_the_wanted_language(file, caplog):
+def test_rdf_gives_types_aliases_values_and_the_wanted_language(file):
     more = ':Q7 a owl:Thing, :Place . :Q7 :founded "long ago"^^xsd:date ; :motto "Vor"@de .'
     path = file(TURTLE + more, "kb.ttl")
     frame = ceta.read_facts(path).set_index("head")
     assert frame.loc["Port Velmora"].tolist()[:3] == ["founded", "long ago", "Place"]
-    assert len(frame) == 3 and not caplog.records and not logging.getLogger("rdflib.term").filters
-    assert ("Velmorhafen", "motto", "Vor") in [fact[:3] for fact in facts(path, language="de")]
+    assert len(frame) == 3
+    assert ("Velmorhafen", "motto", "Vor") in facts(path, language="de")
     found = positives("Ada Quill founded Norvane in the Port.", path)
     assert ("Norvane", "basedIn", "the Port") in found
     with pytest.warns(CetaWarning, match="no labels in 'fr'"):
@@ -226,7 +253,7 @@ def test_rdf_is_read_without_opening_anything_else(file, monkeypatch):
     ("name", "content", "options", "message"),
     [
         ("kb.csv", QUERY, {}, "--column head=firmLabel --column tail=seatLabel"),
-        ("kb.csv", "person,relation,firm\nAda,founded,Orr\n", {}, "no column 'head'"),
+        ("kb.csv", "person,firm,relation\nAda,Orr,founded\n", {}, "no column 'head'"),
         ("kb.csv", "a,b,c\nAda,founded,Orr\n", {"head": "a", "tail": "c"}, "no column 'relation'"),
         ("kb.csv", QUERY, {"head": "frim", "tail": "seat"}, "no column 'frim'"),
         ("kb.csv", QUERY, {"firm": "head"}, "other way round"),
@@ -239,13 +266,16 @@ def test_rdf_is_read_without_opening_anything_else(file, monkeypatch):
         ("kb.txt", table("{}\t{}\t{}\t0.9"), {}, "by name or by number"),
         ("kb.csv", table("{},{},{}") + "Orr,in,Paris, Texas\n", {}, "line 3: expected a head"),
         ("kb.txt", table("{}\t{}\t{}") + "Orr\t\tTessel\n", {}, "line 3: the relation is blank"),
-        ("kb.nt", N_TRIPLES + f"<{EX}a> <{EX}b> .\n", {}, "line 6: not valid"),
-        ("kb.nt", N_TRIPLES[:-12], {}, "not valid N-Triples or Turtle"),
-        ("kb.ttl", ":a :b :c .", {}, 'line 1: .*Prefix ":" not bound'),
-        ("kb.ttl", PREFIXES + ":a :b " + "[ :b " * 5000, {}, "nested too deeply"),
-        ("kb.ttl", PREFIXES, {}, "holds no fact"),
+        ("kb.nt", N_TRIPLES + f"<{EX}a> <{EX}b> .\n", {}, "not valid Turtle.*line 6"),
+        ("kb.nt", N_TRIPLES[:-12], {}, "not valid Turtle"),
+        ("kb.ttl", ":a :b :c .", {}, "line 1 .*prefix : has not been declared"),
+        ("kb.ttl", PREFIXES + ":a :b " + "[ :b " * 5000, {}, "Unexpected end"),
+        ("kb.ttl", PREFIXES, {}, "no rows that state a fact"),
         ("kb.ttl", TURTLE, {"head": "a"}, "has no columns"),
-        ("kb.owl", "<rdf:RDF/>", {}, "only Turtle and N-Triples"),
+        ("kb.owl", "<rdf:RDF/>", {}, "only Turtle, N-Triples and JSON-LD"),
+        ("kb.nt", N_TRIPLES.replace("Port", "Pört").encode("cp1252"), {}, "not UTF-8"),
+        ("kb.csv", "head,relation,tail\nAda,born,03/04/1950\n", {}, "1950-03-04 or 1950-04-03"),
+        ("kb.csv", QUERY.replace("\n", ",howLabel\n"), {"head": "firm", "tail": "seat"}, "relation="),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -254,14 +284,13 @@ def test_what_cannot_be_read_is_named(file, name, content, options, message):
         facts(file(content, name), columns=options)
 
 
-def test_only_turtle_has_a_limit_of_size(file, monkeypatch):
-    monkeypatch.setattr("ceta_nb.data.formats.knowledge.rdf.MAX_TURTLE", 100)
-    assert facts(file(N_TRIPLES, "kb.ttl")) == FACTS
-    with pytest.raises(CetaError, match="limit of 100 characters"):
-        facts(file(TURTLE, "kb.ttl"))
+def test_a_file_is_read_in_the_encoding_that_is_named(file):
+    for name in ("kb.nt", "n-triples.txt", "tabs.txt", "header.tsv"):
+        path = file(FILES[name].replace("Port", "Pört").encode("utf-16"), name)
+        assert facts(path, encoding="utf-16")[1] == ("Norvane", "basedIn", "Pört Velmora")
 
 
-words = st.text(string.ascii_letters + "0123456789éß青😀.,'()&!-", min_size=1, max_size=6)
+words = st.text(string.ascii_lowercase + "0123456789éæ青😀.,'()&!-", min_size=1, max_size=6)
 names = st.lists(words, min_size=1, max_size=3).map(lambda parts: "N" + " ".join(parts))
 triples = st.lists(st.tuples(names, st.sampled_from(["near", "partOf"]), names), min_size=1)
 
@@ -291,8 +320,7 @@ def test_headerless_facts_that_pandas_wrote_are_read_back(tmp_path_factory, rows
     path = tmp_path_factory.getbasetemp() / "written"
     frame = pd.DataFrame(rows).map(lambda cell: cell.replace(" ", space))
     frame.to_csv(path, sep=separator, header=False, index=False)
-    with warnings.catch_warnings(action="ignore"):  # that the first row could be a header
-        assert sorted(facts(path)) == sorted(set(rows))
+    assert sorted(facts(path, columns={"head": 1, "relation": 2, "tail": 3})) == sorted(set(rows))
 
 
 @settings(seeded, max_examples=300)
@@ -303,7 +331,8 @@ def test_a_damaged_file_gives_facts_or_a_message(tmp_path_factory, name, data):
     patch = data.draw(st.text('<>"\\_:@^.;,[]()#% \t\nuD80', max_size=4))
     path.write_text(content[:at] + patch + content[at + cut :], "utf-8")
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*blank nodes that have no label")
             assert all(cell.strip() for fact in facts(path) for cell in fact[:3])
     except CetaError as error:
         assert name in str(error)
@@ -317,6 +346,13 @@ def test_a_damaged_file_gives_facts_or_a_message(tmp_path_factory, name, data):
 def test_the_heading_of_a_file_of_names_is_no_name(file, top):
     path = file(f"{top}Velmora\nQuill, Ada\nAda Mae Orr\n", "names.txt")
     assert list(read_entities(path)) == ["Velmora", "Quill, Ada", "Ada Mae Orr"]
+
+
+@pytest.mark.parametrize("name", ["names.txt", "names.csv"])
+@pytest.mark.parametrize("word", ["Term", "Name", "Entities"])
+def test_a_name_that_is_spelt_like_a_heading_hides_no_other(file, name, word):
+    names = ["Ada Quill", "Norvane", word, "Velmora"]
+    assert list(read_entities(file("\n".join(names), name))) == names
 
 
 @pytest.mark.parametrize("separator", ",;\t")
@@ -383,8 +419,6 @@ def test_a_query_saved_as_tsv_loses_its_quotes(file):
 def test_a_header_is_no_fact_when_columns_are_numbered(file, form, top):
     numbers = {"head": 1, "relation": 2, "tail": 3}
     assert facts(file(table(form, top) * 2), columns=numbers) == FACTS
-    with pytest.warns(CetaWarning, match="'Who', 'Did', 'What'.* is a fact"):
-        facts(file("Who,Did,What\n" + table("{},{},{}") * 2), columns=numbers)
 
 
 def test_a_workbook_without_a_header_is_read_as_it_looks(tmp_path):
@@ -398,3 +432,97 @@ def test_a_workbook_without_a_header_is_read_as_it_looks(tmp_path):
 
 def test_a_name_is_one_in_any_unicode_form():
     assert facts([("Zoë", "in", "Varn"), ("Zoe\u0308", "in", "Varn")]) == [("Zoë", "in", "Varn")]
+
+
+PARIS = [
+    ("Paris", "capitalOf", "France", "City", "Land", f"{EX}1", f"{EX}2"),
+    ("Paris", "bornIn", "Troy", "Person", "City", f"{EX}3", f"{EX}4"),
+]
+COLUMNS = ["head", "relation", "tail", "head_type", "tail_type", "head_id", "tail_id"]
+
+
+def test_namesakes_are_told_apart_by_their_ids_or_their_types(file):
+    turtle = PREFIXES + "".join(
+        f'<{a}> a :{s} ; rdfs:label "{h}" ; :{r} <{b}> . <{b}> a :{k} ; rdfs:label "{t}" .'
+        for h, r, t, s, k, a, b in PARIS
+    )
+    frame = pd.DataFrame(PARIS, columns=COLUMNS)
+    assert ceta.read_facts(file(turtle)).equals(frame) and ceta.read_facts(frame).equals(frame)
+    assert ids(frame.drop(columns=COLUMNS[3:5])) == [row[5:] for row in PARIS]
+    assert ids(frame[COLUMNS[:5]]) == [("city:paris", "land:france"), ("person:paris", "city:troy")]
+    names = pd.DataFrame({"ID": ["p1", "p2"], "Name": "Paris"})
+    assert list(load_entities(names).entities({"p2": "the prince"})["p2"].aliases) == ["the prince"]
+
+
+def test_a_name_without_an_id_or_a_type_joins_the_entity_that_has_one():
+    rows = [PARIS[0], ("PARIS", "in", "Europe"), ("Europe", "has", "France", "Place")]
+    assert ids(pd.DataFrame(rows, columns=COLUMNS)) == [
+        (f"{EX}1", f"{EX}2"),
+        (f"{EX}1", "location:europe"),
+        ("location:europe", f"{EX}2"),
+    ]
+
+
+def test_the_numbers_of_two_tables_are_not_one_entity(file):
+    ends = f"{EX}person/1", f"{EX}company/1"
+    for content in ("<{}> <{}worksFor> <{}> .", "{},{}worksFor,{}"):
+        path = file(content.format(ends[0], EX, ends[1]))
+        assert ids(path) == [ends] and facts(path) == [(ends[0], "worksFor", ends[1])]
+    path = file("head_id,head,relation,tail_id,tail\n1,Ada,worksFor,1,Orr\n2,Ben,worksFor,1,Orr\n")
+    assert facts(path) == [("Ada", "worksFor", "Orr"), ("Ben", "worksFor", "Orr")]
+
+
+@pytest.mark.parametrize("form", ["https://{}.example/en", "https://pages.example/{}"])
+def test_a_web_page_is_named_by_its_whole_address(file, form):
+    rows = [(name, "site", form.format(name)) for name in ("Norvane", "Tessel")]
+    turtle = PREFIXES + "".join(f":{h} :{r} <{t}> ." for h, r, t in rows)
+    assert facts(rows) == facts(file(turtle)) == rows
+
+
+@pytest.mark.parametrize("name", ["saved.ttl", "saved.nt", "saved.csv", "saved.jsonl"])
+def test_saved_names_are_read_back_as_saved(tmp_path, name):
+    rows = [("user_id", "holds", "<b>x</b>"), ("MAX_SIZE", "étudié à", "a  b")]
+    ceta.save_triples(pd.DataFrame(rows, columns=COLUMNS[:3]), tmp_path / name)
+    assert sorted(facts(tmp_path / name)) == sorted(rows)
+
+
+SPELLINGS = ["1950-03-04", "4th March 1950", "March 4 1950", "Mar. 4, 1950", "04.03.1950"]
+
+
+@pytest.mark.parametrize("stored", [*SPELLINGS, "1950-03-04 00:00:00", "1950/3/4"])
+def test_a_date_labels_its_every_spelling(stored):
+    texts = [f"Ada Quill was born on {spelt}, and not on 14 March 1950." for spelt in SPELLINGS]
+    assert [tail for *_, tail in positives(texts, [("Ada Quill", "born", stored)])] == SPELLINGS
+
+
+@pytest.mark.parametrize(("other", "day"), [("25/04/1951", "04-03"), ("4/25/1951", "03-04")])
+def test_a_tables_other_dates_settle_an_ambiguous_one(other, day):
+    rows = [("Ada", "born", "03/04/1950"), ("Ben", "born", other)]
+    assert [tail for *_, tail in facts(rows)] == [f"1950-{day}", "1951-04-25"]
+    with pytest.raises(CetaError, match="'03/04/1950' may be"):
+        facts([*rows, ("Cy", "born", "30/01/1952"), ("Di", "born", "01/30/1952")])
+
+
+def test_a_wikidata_dump_gives_types_and_years_and_none_of_its_paperwork(file):
+    dump = f"""{WIKIDATA} PREFIX s: <http://schema.org/> PREFIX xsd: <{rdflib.XSD}>
+    <http://wikiba.se/ontology#Dump> a s:Dataset ; s:softwareVersion "1.0.0" ;
+        <http://creativecommons.org/ns#license> <{EX}licence> .
+    <https://www.wikidata.org/wiki/Special:EntityData/Q1> s:about wd:Q1 ; s:version 7 .
+    wd:Q1 wdt:P31 wd:Q5 ; s:version 7 ; wdt:P2 <http://www.wikidata.org/.well-known/genid/a1> .
+    wd:Q5 rdfs:label "human"@en . wd:P3 rdfs:label "began"@en .
+    wd:Q2 wdt:P3 "1976-01-01T00:00:00Z"^^xsd:dateTime ."""
+    path, year = file(dump), ("Norvane", "began", "1976")
+    assert facts(path) == [*FACTS, year] and read_entities(path)["Ada Quill"] == "human"
+    assert year in positives(f"{TEXT} Norvane began in 1976.", path)
+    unknown = f"{QUERY}{EX}Q3,Tessel,http://www.wikidata.org/.well-known/genid/a1,t7\n"
+    assert len(facts(file(unknown), columns={"head": "firm", "tail": "seat"})) == 1
+
+
+def test_an_alias_with_a_document_holds_only_there():
+    rows = [("Ada Quill", "Quill", "ada.txt"), ("Norvane", "NV", None)]
+    aliases = pd.DataFrame(rows, columns=["Entity", "Alias", "Document"])
+    entities = load_knowledge(FACTS).entities(aliases)
+    assert [entity.aliases for entity in entities.values()] == [(), ("NV",), ()]
+    for source in ("ada.txt", "docs/ada.txt", "docs\\ada.txt", "ada"):
+        assert [(e.name, *e.aliases) for e in entities.in_document(source)] == [rows[0][:2]]
+    assert not entities.in_document("docs/ben.txt") and not entities.in_document("ada.pdf")

@@ -5,7 +5,7 @@ import warnings
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from support import command
 
@@ -31,7 +31,9 @@ rows = st.lists(st.tuples(*map(st.sampled_from, ["12", "ab", "rs", "cd"])), max_
 @settings(derandomize=True, deadline=None, database=None, max_examples=25)
 @given(rows, rows.filter(bool))
 def test_scores_are_those_of_sets(found, gold):
-    with warnings.catch_warnings(action="ignore", category=ceta.CetaWarning):
+    assume(not found or {row[0] for row in found} & {row[0] for row in gold})
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*no gold triple has their")
         scores = ceta.score_triples(table(*found), table(*gold))
     found, gold = set(found), set(gold)
     assert scores.precision == pytest.approx(len(found & gold) / max(len(found), 1))
@@ -65,18 +67,64 @@ def test_documents_count_only_if_the_gold_names_them():
     found = table(("1", "Ada", *GOLD[0][1:]), ("2", "Ada", *GOLD[0][1:]))
     aliases = [{"document": 1, "name": "Ada Quill", "alias": "Ada"}]
     assert counts(ceta.score_triples(found, gold, aliases=aliases)) == (1, 2, 2)
-    assert counts(ceta.score_triples(found, GOLD[:1], aliases=aliases)) == (1, 1, 1)
+    assert counts(ceta.score_triples(found, GOLD[:1], aliases=aliases)) == (1, 2, 1)
 
 
-def test_dull_causes_of_a_low_score_are_named():
-    gold = table(("a", *GOLD[0]), ("b", *GOLD[1]))
-    for found, message in [
-        (gold.assign(document="docs/a.txt"), "their document.*'docs/a.txt'.*'a'"),
-        (gold.assign(relation="P19"), "their relation"),
-        (gold.assign(evidence=1), "Merged"),
-    ]:
-        with pytest.warns(ceta.CetaWarning, match=message):
-            ceta.score_triples(found, gold)
+def test_a_relation_that_the_gold_never_names_is_pointed_out():
+    with pytest.warns(ceta.CetaWarning, match="their relation"):
+        assert ceta.score_triples([("Ada Quill", "P19", "Velmora")], GOLD).f1 == 0
+
+
+BY_FILE = table(("a.txt", *GOLD[0]), ("b.txt", *GOLD[1]))
+
+
+@pytest.mark.parametrize("form", ["docs/{}.txt", "C:\\docs\\{}.txt", "./{}.txt", "{}"])
+def test_a_document_may_be_named_with_or_without_its_folder(form):
+    other = BY_FILE.assign(document=[form.format(name) for name in "ab"])
+    assert ceta.score_triples(other, BY_FILE).f1 == ceta.score_triples(BY_FILE, other).f1 == 1
+    swapped = other.assign(document=other["document"].tolist()[::-1])
+    assert ceta.score_triples(swapped, BY_FILE).f1 == 0
+
+
+def test_merging_is_no_obstacle_if_it_lost_no_document():
+    assert ceta.score_triples(BY_FILE.assign(evidence=1), BY_FILE).f1 == 1
+    assert ceta.score_triples(BY_FILE.assign(evidence=2), GOLD).f1 == 1
+
+
+def with_ids(head, key):
+    return [{"head": head, "head_id": key, "relation": "born_in", "tail": "Troy"}]
+
+
+@pytest.mark.parametrize(
+    ("found", "gold", "f1"),
+    [
+        (("Paris", "Q1"), ("Paris", "Q2"), 0),
+        (("Paris", "urn:city:paris"), ("Paris", "urn:person:paris"), 0),
+        (("Paris", "http://www.wikidata.org/entity/Q2"), ("Alexandros", "Q2"), 1),
+        (("Paris", "Q1"), ("PARIS", None), 1),
+        (("Paris", "person:paris"), ("Paris", "Q2"), 1),
+        (("Paris", "person:paris"), ("Paris", "entity:paris"), 1),
+        (("Paris", "Q2"), ("Q2", None), 1),
+        (("https://norvane.example/en", None), ("https://tessel.example/en", None), 0),
+        (("https://norvane.example/En", None), ("https://tessel.example/En", None), 0),
+        (("http://example.org/Ada_Quill", None), ("Ada Quill", None), 1),
+        (("1.2 million", None), ("1,200,000", None), 1),
+        (("1500", None), ("1,500", "number:1500"), 1),
+        (("4th March 1950", "date:1950-03-04"), ("1950-03-04", None), 1),
+        (("Mar. 4, 1950", None), ("March 4 1950", None), 1),
+        (("4 March 1950", None), ("1950-04-03", None), 0),
+        (("1976", None), ("1976-01-01T00:00:00Z", None), 1),
+        (("1 January 1976", None), ("1976-01-01T00:00:00Z", None), 1),
+    ],
+)
+def test_ends_match_by_id_or_value_if_both_have_one_and_else_by_name(found, gold, f1):
+    assert ceta.score_triples(with_ids(*found), with_ids(*gold)).f1 == f1
+    assert ceta.score_triples(with_ids(*gold), with_ids(*found)).f1 == f1
+
+
+def test_gold_namesakes_are_two_triples():
+    gold = with_ids("Paris", "Q1") + with_ids("Paris", "Q2")
+    assert counts(ceta.score_triples([("Paris", "born_in", "Troy")], gold)) == (1, 1, 2)
 
 
 @pytest.mark.parametrize(
@@ -84,7 +132,13 @@ def test_dull_causes_of_a_low_score_are_named():
     [
         (GOLD, [], "no gold triple"),
         (GOLD, table(("a", *GOLD[0])), "name their documents"),
-        (GOLD, table((None, *GOLD[0])), "gold triples, row 0: the document is blank"),
+        (BY_FILE, BY_FILE.assign(document=["a.txt", None]), "name their documents"),
+        (BY_FILE.assign(evidence=2), BY_FILE, "Merged triples"),
+        (BY_FILE.assign(document="text 0"), BY_FILE, "'text 0' where the gold has 'a.txt'"),
+        (BY_FILE.assign(document=["x/a.txt", "y/a.txt"]), BY_FILE, "'x/a.txt' or 'y/a.txt'"),
+        (BY_FILE, BY_FILE.assign(document=["x/a.txt", "y/a.txt"]), "'x/a.txt' or 'y/a.txt'"),
+        (GOLD, [("Ada", "born", "03/04/1950")], "gold triples: '03/04/1950' may be"),
+        ([("Ada", "born", "03/04/1950")], GOLD, "of triples: '03/04/1950' may be"),
         ([("Ada", "born_in", " ")], GOLD, "row 0: the tail is blank"),
         (pd.DataFrame({"head": ["Ada"], "tail": "Velmora"}), GOLD, "no column 'relation'"),
         ("absent.csv", GOLD, r"absent\.csv"),
