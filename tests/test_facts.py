@@ -97,14 +97,17 @@ FILES = {
     "header.tsv": table("{}\t{}\t{}", "head\trelation\ttail\n"),
     "edges.csv": table("{0},{2},{1},1", "Source,Target,Type,Weight\n"),
     "iris.csv": table(f"{EX}{{}},{EX}{{}},{EX}{{}}", "s,p,o\n"),
-    "query.csv": table("Q1,{},P1,{},Q2,{}", "item,itemLabel,prop,propLabel,value,valueLabel\n"),
-    "query.tsv": table(
-        '"{}"@en\t"{}"@en\t"{}"@en', "?subjectLabel\t?propertyLabel\t?objectLabel\n"
-    ),
-    "urns.csv": table(
-        "urn:e:{0}-1,{0},urn:p:{1}-1,{1},urn:e:{2}-1,{2}",
-        "subject,subjectLabel,predicate,predicateLabel,object,objectLabel\n",
-    ).replace("a_Q", "a Q", 2).replace("e:Ada ", "e:Ada_").replace(",Port_", ",Port "),
+    "query.csv": "item,itemLabel,prop,propLabel,value,valueLabel\n"
+    "Q1,Ada Quill,P1,founded,Q2,Norvane\nQ2,Norvane,P2,basedIn,Q3,Port Velmora\n",
+    "query.tsv": "?subjectLabel\t?propertyLabel\t?objectLabel\n"
+    + "".join('"{}"@en\t"{}"@en\t"{}"@en\n'.format(*fact) for fact in FACTS),
+    "urns.csv": "subject,subjectLabel,predicate,predicateLabel,object,objectLabel\n"
+    "urn:e:1,Ada Quill,urn:p:a,founded,urn:e:2,Norvane\n"
+    "urn:e:2,Norvane,urn:p:b,basedIn,urn:e:3,Port Velmora\n",
+    "nested.jsonl": "".join(
+        json.dumps({"id": h, "sent": TEXT, "triples": [{"sub": h, "rel": r, "obj": t}]}) + "\n"
+        for h, r, t in FACTS
+    ).replace('"Ada Quill"', '"Ada_Quill"'),
     "german.csv": table("{},{},{}", "Person,Beziehung,Firma\n"),
     "spanish.csv": table("{};{};{}", "Nuestros datos\n\nquién;RELACIÓN;dónde\n"),
     "lists.json": json.dumps(FACTS),
@@ -114,6 +117,7 @@ FILES = {
     "kb.nt.gz": gzip.compress(N_TRIPLES.encode()),
     "kb.ttl": TURTLE,
     "turtle.txt": "\ufeff" + TURTLE.replace("\n", "\r\n"),
+    "kb.jsonld": rdflib.Graph().parse(data=N_TRIPLES, format="nt").serialize(format="json-ld"),
     "wikidata.ttl": WIKIDATA,
 }
 
@@ -270,12 +274,19 @@ def test_rdf_is_read_without_opening_anything_else(file, monkeypatch):
         ("kb.nt", N_TRIPLES[:-12], {}, "not valid Turtle"),
         ("kb.ttl", ":a :b :c .", {}, "line 1 .*prefix : has not been declared"),
         ("kb.ttl", PREFIXES + ":a :b " + "[ :b " * 5000, {}, "Unexpected end"),
+        ("kb.ttl", PREFIXES + ":a :b " + "<<( :a :b " * 5000, {}, "more than 500 levels"),
+        ("kb.jsonld", '{"a:b":' * 5000, {}, "more than 500 levels"),
         ("kb.ttl", PREFIXES, {}, "no rows that state a fact"),
         ("kb.ttl", TURTLE, {"head": "a"}, "has no columns"),
         ("kb.owl", "<rdf:RDF/>", {}, "only Turtle, N-Triples and JSON-LD"),
         ("kb.nt", N_TRIPLES.replace("Port", "Pört").encode("cp1252"), {}, "not UTF-8"),
         ("kb.csv", "head,relation,tail\nAda,born,03/04/1950\n", {}, "1950-03-04 or 1950-04-03"),
-        ("kb.csv", QUERY.replace("\n", ",howLabel\n"), {"head": "firm", "tail": "seat"}, "relation="),
+        (
+            "kb.csv",
+            QUERY.replace("\n", ",howLabel\n"),
+            {"head": "firm", "tail": "seat"},
+            "relation=",
+        ),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -291,7 +302,7 @@ def test_a_file_is_read_in_the_encoding_that_is_named(file):
 
 
 words = st.text(string.ascii_lowercase + "0123456789éæ青😀.,'()&!-", min_size=1, max_size=6)
-names = st.lists(words, min_size=1, max_size=3).map(lambda parts: "N" + " ".join(parts))
+names = st.lists(words, min_size=1, max_size=3).map(lambda parts: "Na" + " ".join(parts))
 triples = st.lists(st.tuples(names, st.sampled_from(["near", "partOf"]), names), min_size=1)
 
 
@@ -470,6 +481,8 @@ def test_the_numbers_of_two_tables_are_not_one_entity(file):
         assert ids(path) == [ends] and facts(path) == [(ends[0], "worksFor", ends[1])]
     path = file("head_id,head,relation,tail_id,tail\n1,Ada,worksFor,1,Orr\n2,Ben,worksFor,1,Orr\n")
     assert facts(path) == [("Ada", "worksFor", "Orr"), ("Ben", "worksFor", "Orr")]
+    path = file("head_id,head,relation,tail_id,tail\n1,Ada,in,7,Orr\n1,A. Quill,in,8,Varn\n")
+    assert ids(path) == [("1", "7"), ("1", "8")]
 
 
 @pytest.mark.parametrize("form", ["https://{}.example/en", "https://pages.example/{}"])

@@ -67,7 +67,7 @@ def test_documents_count_only_if_the_gold_names_them():
     found = table(("1", "Ada", *GOLD[0][1:]), ("2", "Ada", *GOLD[0][1:]))
     aliases = [{"document": 1, "name": "Ada Quill", "alias": "Ada"}]
     assert counts(ceta.score_triples(found, gold, aliases=aliases)) == (1, 2, 2)
-    assert counts(ceta.score_triples(found, GOLD[:1], aliases=aliases)) == (1, 2, 1)
+    assert counts(ceta.score_triples(found, GOLD[:1], aliases=aliases)) == (1, 1, 1)
 
 
 def test_a_relation_that_the_gold_never_names_is_pointed_out():
@@ -120,6 +120,14 @@ def with_ids(head, key):
 def test_ends_match_by_id_or_value_if_both_have_one_and_else_by_name(found, gold, f1):
     assert ceta.score_triples(with_ids(*found), with_ids(*gold)).f1 == f1
     assert ceta.score_triples(with_ids(*gold), with_ids(*found)).f1 == f1
+
+
+def test_triples_may_be_listed_inside_their_sentences(tmp_path):
+    triples = [dict(zip(("sub", "rel", "obj"), fact, strict=True)) for fact in GOLD]
+    record = {"id": "s1", "sent": "Both were born in Velmora.", "triples": triples}
+    (path := tmp_path / "gold.jsonl").write_text(json.dumps(record))
+    assert counts(ceta.score_triples(GOLD[:1], path)) == (1, 1, 2)
+    assert counts(ceta.score_triples(path, GOLD[:1])) == (1, 2, 1)
 
 
 def test_gold_namesakes_are_two_triples():

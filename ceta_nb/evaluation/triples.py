@@ -19,10 +19,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from ..data.formats.knowledge.aliases import DocumentNames, name_key, read_aliases
-from ..data.formats.knowledge.identity import identified, plain_label
 
 from ..data.corpus import NEGATIVE_NAMES
+from ..data.formats.knowledge.aliases import DocumentNames, name_key, read_aliases
+from ..data.formats.knowledge.identity import identified, plain_label
 from ..data.formats.knowledge.rdf import read_rdf
 from ..data.formats.knowledge.reading import is_rdf_file
 from ..data.formats.knowledge.tables import DOCUMENT, as_table, fact_rows, open_table

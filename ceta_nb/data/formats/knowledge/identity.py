@@ -8,7 +8,7 @@ __all__ = ['entities_of', 'plain_label', 'identified']
 # %% ../../../../nbs/api/data/formats/knowledge/identity.ipynb #0a26843e
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 
 from .terms import Fact, local_name, spaced
 from ...sentences import OPENERS
@@ -42,17 +42,24 @@ def _commonest(votes: Iterable[tuple[str, str | None, int]]) -> dict[str, str | 
     return dict(pair for pair, _ in reversed(counts.most_common()))
 
 
-def _with_ids(ends: Mapping[Entity, int], heads: Iterable[Entity], where: str) -> list[Entity]:
+def _with_ids(
+    ends: Mapping[Entity, int], heads: Set[Entity], tails: Set[Entity], where: str
+) -> list[Entity]:
     names = _names(ends, heads)
     named = [end if end.name else end._replace(name=names[end.id]) for end in ends]
     keys = [plain_name(end.name) for end in named]
     usual = _commonest(zip(keys, (end.type for end in ends), ends.values(), strict=True))
     dates = dates_among([end.name for end in named if not end.id], where)
     owners: defaultdict[str, dict[str, Entity]] = defaultdict(dict)  # by name, then by id
+    tables: defaultdict[str, set[object]] = defaultdict(set)  # whose rows each number may count
     for end, key in zip(named, keys, strict=True):
         if end.id:
             owners[key][end.id] = end
-    shared = Counter(each for ids in owners.values() for each in ids if each.isdigit())
+        if end.id.isdigit():
+            tables[end.id].add(usual_type(end.type) if end.type else (end in heads, end in tails))
+    shared = Counter(
+        each for ids in owners.values() for each in ids if len(tables.get(each, ())) > 1
+    )
 
     def settled(end: Entity, key: str) -> Entity:
         if not end.id and (value := dates.get(end.name) or valued(end.name)):
@@ -72,11 +79,11 @@ def _may_be_one(kind: str | None, other: str | None) -> bool:
     return not (kind and other) or usual_type(kind) == usual_type(other)
 
 # %% ../../../../nbs/api/data/formats/knowledge/identity.ipynb #d9cacccd
-def entities_of(
-    ends: Mapping[Entity, int], heads: Iterable[Entity], where: str
-) -> dict[Entity, Entity]:
-    """The entity that each end stands for. `ends` counts their uses, and `where` is their file."""
-    settled = _with_ids(ends, heads, where)
+def entities_of(uses: Sequence[Entity], where: str, paired: bool = False) -> dict[Entity, Entity]:
+    """The entity that each end stands for. If they are `paired`, heads and tails take turns."""
+    ends = Counter(uses)
+    heads, tails = (uses[::2], uses[1::2]) if paired else (uses, ())
+    settled = _with_ids(ends, {*heads}, {*tails}, where)
     kinds = _commonest((e.id, e.type, n) for e, n in zip(settled, ends.values(), strict=True))
     groups: defaultdict[str, list[Entity]] = defaultdict(list)
     for end in settled:
@@ -117,7 +124,7 @@ def identified(stated: Iterable[Fact], where: str) -> list[Fact]:
         if kind := kinds.get(end.type):
             kind = leaders[role] if votes[role, leaders[role]] > votes[role, kind] else kind
         ends.append(end if kind == end.type else end._replace(type=kind))
-    whole = entities_of(Counter(ends), ends[::2], where)
+    whole = entities_of(ends, where, paired=True)
     return [
         Fact(whole[head], relations[fact.relation], whole[tail], fact.more)
         for fact, head, tail in zip(facts, ends[::2], ends[1::2], strict=True)

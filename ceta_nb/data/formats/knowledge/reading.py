@@ -8,7 +8,6 @@ __all__ = ['Facts', 'Knowledge', 'is_rdf_file', 'load_knowledge', 'read_facts', 
 # %% ../../../../nbs/api/data/formats/knowledge/reading.ipynb #2b3b8a95
 import os
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import islice, pairwise
@@ -16,9 +15,9 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+
 from .aliases import Entities, with_aliases
 from .identity import entities_of, identified
-
 from .rdf import is_rdf, read_rdf
 from ceta_nb.data.formats.knowledge.tables import (
     ENTITY,
@@ -128,10 +127,10 @@ _NO_NAME = re.compile(r"(#+\s.*|[-=_*`]{3,})?")
 
 
 def _is_a_table(source: Source, lines: list[str]) -> bool:
-    rows = [[plain_word(cell) for cell in row] for _, row in islice(grid(source)[1], len(lines))]
+    rows = [[plain_word(cell) for cell in row] for _, row in islice(grid(source)[1], 1000)]
     if any(len(header_words(FACT, ENTITY) & {*row}) > 1 for row in rows[:5]):
         return True
-    if 2 * sum(len(row) > 2 for row in rows) > len(rows) and ", " not in lines[-1]:
+    if 2 * sum(len(row) > 2 for row in rows) > len(lines) and ", " not in lines[-1]:
         return True
     triples = all(len(line.split()) == 3 for line in lines) and any("_" in line for line in lines)
     has_heading = len(rows[0]) > 1 and _HEADING.fullmatch(rows[0][0])
@@ -191,5 +190,5 @@ def load_entities(
         ]
     else:
         cells = [(name, key, kind) for name, kind, key in table.cells(("name",), ("type", "id"))]
-    ends = Counter(filter(None, (end_in(*each, as_typed=True) for each in cells if each[0])))
-    return Knowledge({}, {e.id: e for e in entities_of(ends, ends, table.name).values()})
+    ends = [end for each in cells if each[0] and (end := end_in(*each, as_typed=True))]
+    return Knowledge({}, {e.id: e for e in entities_of(ends, table.name).values()})

@@ -19,6 +19,7 @@ import pandas as pd
 
 from .headerless import RELATION_WORDS, by_order, goes_by_order
 from .terms import GENID, Fact, entity_in, unquoted, unwrapped
+from ..names import nested_triples
 from ..sources import Source
 from ..tables import cell_text, plain_word, read_table
 from ....doc import Entity
@@ -132,6 +133,8 @@ def open_table(
         if min(places.values()) < 1 or len(set(places.values())) < len(places):
             raise CetaError(f"Give each column a number of its own, from 1, not {dict(columns)}.")
         return Table(source, by_order(given, places, words), what)
+    if not columns and (nested := nested_triples(given)):
+        return Table(source, nested, what)
     if not columns and goes_by_order(given, header_words(FACT, ENTITY), words):
         return Table(source, by_order(given, {}, words), what)
 
