@@ -1,8 +1,9 @@
-"""What a killed writer leaves behind, and what a command lets through to the terminal."""
+"""What a writer leaves behind, who may read it, and what a command lets through to the terminal."""
 
 import errno
 import io
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -13,9 +14,9 @@ from support import names_in
 from ceta_nb.cli.app import main
 from ceta_nb.system.files import replacing
 
-on_unix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and pipes")
+on_unix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and permissions")
 WRITER = """
-import sys
+import signal, sys
 from ceta_nb.cli.app import app, main
 from ceta_nb.system.files import replacing
 
@@ -31,6 +32,8 @@ def flood():
     while True:
         print("line")
 
+if hasattr(signal, "SIGHUP"):
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests may run under nohup
 main()
 """
 
@@ -42,16 +45,21 @@ def start(*arguments):
     return process
 
 
+def refuse(*given):
+    raise PermissionError(errno.EPERM, "Operation not permitted")
+
+
 def write(path):
     with replacing(path) as draft:
         draft.write_text("ours")
 
 
 @on_unix
-def test_a_terminated_command_leaves_nothing(tmp_path):
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_terminated_command_leaves_nothing(tmp_path, name):
     with start("write", tmp_path / "out.csv") as process:
-        process.terminate()
-        assert process.wait() == 128 + signal.SIGTERM and not names_in(tmp_path)
+        process.send_signal(number := getattr(signal, name))
+        assert process.wait() == 128 + number and not names_in(tmp_path)
 
 
 def test_the_next_writer_removes_a_killed_ones_draft_and_nothing_else(tmp_path):
@@ -78,6 +86,52 @@ def test_a_file_system_without_locks_can_be_written_to(tmp_path, monkeypatch):
     monkeypatch.setattr("filelock.FileLock.acquire", no_locks)
     write(tmp_path / "out.csv")
     assert names_in(tmp_path) == ["out.csv"]
+
+
+@on_unix
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o664])
+def test_an_overwritten_file_keeps_its_permissions_but_not_its_date(tmp_path, mode):
+    (path := tmp_path / "out.csv").write_text("old")
+    path.chmod(mode)
+    os.utime(path, (1000, 1000))
+    write(path)
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("ours", mode)
+    assert path.stat().st_mtime > 1000
+
+
+@on_unix
+@pytest.mark.parametrize("links", [True, False])
+def test_so_does_everything_in_an_overwritten_folder(tmp_path, monkeypatch, links):
+    def fill():
+        with replacing(tmp_path / "model") as draft:
+            (draft / "inner").mkdir(parents=True)
+            (draft / "inner/weights").write_text("new")
+            (draft / "notes").write_text("new")
+
+    if not links:
+        monkeypatch.setattr(os, "link", refuse)
+    fill()
+    modes = {"": 0o700, "inner": 0o750, "inner/weights": 0o600, "notes": 0o640}
+    for name, mode in modes.items():
+        (tmp_path / "model" / name).chmod(mode)
+    fill()
+    assert {name: (tmp_path / "model" / name).stat().st_mode & 0o777 for name in modes} == modes
+
+
+@on_unix
+@pytest.mark.parametrize("allowed", [True, False])
+def test_the_rights_of_one_group_never_pass_to_another(tmp_path, monkeypatch, allowed):
+    (path := tmp_path / "out.csv").write_text("old")
+    groups = {*os.getgroups(), *([4321] if os.getuid() == 0 else [])} - {path.stat().st_gid}
+    if not groups:
+        pytest.skip("needs an account with two groups")
+    os.chown(path, -1, group := min(groups))
+    path.chmod(0o640)
+    if not allowed:
+        monkeypatch.setattr(os, "chown", refuse)
+    write(path)
+    assert (path.stat().st_gid == group) == allowed
+    assert path.stat().st_mode & 0o777 == (0o640 if allowed else 0o600)
 
 
 @on_unix

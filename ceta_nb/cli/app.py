@@ -6,6 +6,7 @@
 __all__ = ['app', 'TAKES_SETTINGS', 'main']
 
 # %% ../../nbs/api/cli/app.ipynb #cd7ef292
+import errno
 import inspect
 import json
 import os
@@ -86,10 +87,15 @@ class _Filtered:
         self.stream = stream
 
     def write(self, text: str) -> int:
+        printed = _printable(text)
+        if (self.stream.encoding or "utf-8").lower() not in ("utf-8", "utf8"):
+            printed = re.sub(r"[^\0-~]", _escaped, printed)
         try:
-            self.stream.write(_printable(text))
-        except UnicodeEncodeError:  # the terminal has no such character
-            self.stream.write(re.sub(r"[^\0-~]", _escaped, _printable(text)))
+            self.stream.write(printed)
+        except OSError as error:  # on Windows, a pipe that was closed is an invalid argument
+            if error.errno == errno.EINVAL:
+                raise BrokenPipeError(errno.EPIPE, "Broken pipe") from error
+            raise
         return len(text)
 
     def __getattr__(self, name: str) -> Any:
@@ -98,14 +104,16 @@ class _Filtered:
 # %% ../../nbs/api/cli/app.ipynb #6df735d1
 @contextmanager
 def _tidy_when_killed() -> Iterator[None]:
-    ours = threading.current_thread() is threading.main_thread()
-    if ours := ours and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
-        signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    can_listen = threading.current_thread() is threading.main_thread()
+    ends = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
+    ours = [each for each in ends if can_listen and signal.getsignal(each) == signal.SIG_DFL]
+    for each in ours:
+        signal.signal(each, lambda number, frame: sys.exit(128 + number))
     try:
         yield
     finally:
-        if ours:
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        for each in ours:
+            signal.signal(each, signal.SIG_DFL)
 
 
 def _show_warning(message: Warning | str, *details: object, **more: object) -> None:

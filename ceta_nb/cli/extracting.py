@@ -111,7 +111,7 @@ def _check_single(output: Path | None, plot: Path | None, device: str, *inputs: 
         check_figure_path(plot)
 
 # %% ../../nbs/api/cli/extracting.ipynb #3d74c7d5
-_FILES = "A .csv, .tsv, .jsonl, .parquet, .ttl, .nt or .graphml file, or a .neo4j folder."
+_FILES = "A .csv, .tsv, .jsonl, .parquet, .ttl, .nt, .jsonld or .graphml file, or a .neo4j folder."
 
 
 def extract(

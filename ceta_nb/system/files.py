@@ -9,8 +9,9 @@ __all__ = ['bundled', 'local_data', 'locked', 'sweep', 'scratch_folder', 'last_w
 import errno
 import os
 import re
+import secrets
 import shutil
-import tempfile
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -35,6 +36,7 @@ def local_data() -> Path | None:
 
 # %% ../../nbs/api/system/files.ipynb #f9db6d71
 _LOCK, _WHOLE = ".ceta-lock", ".ceta-whole"
+_WINDOWS = sys.platform == "win32"
 
 
 @contextmanager
@@ -57,13 +59,20 @@ def locked(folder: Path, wait: bool = True) -> Iterator[bool]:
     try:
         yield lock.is_locked
     finally:
-        with suppress(OSError):  # on Windows the library removes it
-            path.unlink()
+        if not _WINDOWS:  # where the library removes it, once it is closed
+            with suppress(OSError):
+                path.unlink()
         lock.release()
 
 # %% ../../nbs/api/system/files.ipynb #c210ddeb
 def _prefix(target: Path) -> str:
     return f".ceta-{target.name[:40]}-"
+
+
+def _new_folder(target: Path, parent: Path) -> Path:
+    folder = parent / f"{_prefix(target)}{secrets.token_hex(4)}"
+    folder.mkdir(0o777 if _WINDOWS else 0o700)
+    return folder
 
 
 def sweep(target: Path, folder: Path, alone: bool = False) -> None:
@@ -75,19 +84,21 @@ def sweep(target: Path, folder: Path, alone: bool = False) -> None:
                 continue
             begun = any(not entry.name.startswith(_LOCK) for entry in scratch.iterdir())
             if alone or begun or time.time() - scratch.stat().st_mtime > 60:
-                with locked(scratch, wait=False) as sure:
-                    if sure:
-                        shutil.rmtree(scratch)
+                with locked(scratch, wait=False) as abandoned:
+                    pass  # Windows cannot remove a folder while its lock file is open
+                if abandoned:
+                    shutil.rmtree(scratch)
 
 
 @contextmanager
 def _scratch(target: Path, folder: Path) -> Iterator[Path]:
-    with (
-        tempfile.TemporaryDirectory(prefix=_prefix(target), dir=folder) as scratch,
-        locked(Path(scratch)),
-    ):
-        Path(scratch, "draft").mkdir()
-        yield Path(scratch, "draft")
+    scratch = _new_folder(target, folder)
+    try:
+        with locked(scratch):
+            (scratch / "draft").mkdir()
+            yield scratch / "draft"
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)  # the next writer sweeps up what is still open
 
 
 @contextmanager
@@ -98,6 +109,50 @@ def scratch_folder(target: Path) -> Iterator[Path]:
         sweep(target, target.parent)
         with _scratch(target, target.parent) as scratch:
             yield scratch
+
+# %% ../../nbs/api/system/files.ipynb #89929c6a
+_IN_USE = "it is read-only, or open in another program. Close it there, or name a new file"
+
+
+def _move(source: Path, target: Path) -> None:
+    for pause in (0.05, 0.15, 0.3, 0.5, 1, 1, 0):
+        try:
+            source.replace(target)
+            return
+        except PermissionError:
+            if not _WINDOWS:
+                raise
+            time.sleep(pause)
+    raise PermissionError(errno.EACCES, _IN_USE)
+
+# %% ../../nbs/api/system/files.ipynb #f2980ae1
+def _take_permissions(draft: Path, old: Path) -> None:
+    was = old.stat()
+    for owner in ((-1, was.st_gid), (was.st_uid, -1)):
+        with suppress(OSError):  # only root may give a file away
+            os.chown(draft, *owner)
+    shutil.copystat(old, draft)  # with its access control list
+    os.utime(draft)
+    if draft.stat().st_gid != was.st_gid:
+        draft.chmod(was.st_mode & ~0o070)
+
+
+def _flush(file: Path) -> None:
+    with file.open("r+b") as opened:
+        os.fsync(opened.fileno())
+
+
+def _finish(draft: Path, target: Path) -> None:
+    """Put every file of a draft on the disk, with the permissions that it is to have."""
+    for path in [*draft.rglob("*"), draft]:
+        old = target / path.relative_to(draft)
+        if path.is_file():
+            _flush(path)
+        with suppress(OSError):  # not every file system has permissions
+            if not _WINDOWS and old.exists() and not old.is_symlink():
+                _take_permissions(path, old)
+            elif path != draft and path.is_file():
+                path.chmod(draft.stat().st_mode & 0o666)
 
 # %% ../../nbs/api/system/files.ipynb #29dc2bad
 def _is_folder(path: Path) -> bool:
@@ -116,49 +171,48 @@ def _link_or_copy(source: str | Path, copy: str | Path) -> None:
     except OSError:  # not every file system has hard links
         shutil.copyfile(source, copy)
         _flush(Path(copy))
+        with suppress(OSError):
+            shutil.copymode(source, copy)
 
 
 def _settle(target: Path, scratch: Path) -> None:
     """Put the entries of the folder's `.ceta-whole`, if it has one, in place of their namesakes."""
     if not _is_folder(whole := target / _WHOLE):
         return
-    waste = Path(tempfile.mkdtemp(dir=scratch))
+    waste = _new_folder(target, scratch)
     for entry in whole.iterdir():
         with suppress(FileNotFoundError):
-            (target / entry.name).replace(waste / entry.name)
+            _move(target / entry.name, waste / entry.name)
         if entry.is_dir():
             shutil.copytree(entry, target / entry.name, copy_function=_link_or_copy)
         else:
             _link_or_copy(entry, target / entry.name)
-    whole.replace(waste / _WHOLE)
+    _move(whole, waste / _WHOLE)
 
 # %% ../../nbs/api/system/files.ipynb #d803cb80
 def check_writable(path: str | Path) -> None:
     """Raise `CetaError` unless a file or folder can be created at `path`."""
     with explained(f"Cannot write {path}", RuntimeError):  # which a circle of links raises
         target = Path(path).expanduser().resolve()
-        nearest = target if target.is_dir() else next(p for p in target.parents if p.exists())
-        tempfile.TemporaryFile(dir=nearest).close()
-
-
-def _flush(draft: Path) -> None:
-    for file in [draft] if draft.is_file() else filter(Path.is_file, draft.rglob("*")):
-        with file.open("r+b") as opened:
-            os.fsync(opened.fileno())
-        if file != draft:
-            with suppress(OSError):  # not every file system has permissions
-                file.chmod(draft.stat().st_mode & 0o666)
+        folders = [target] if target.is_dir() else target.parents
+        nearest = next(filter(Path.exists, folders), target)  # a drive may be missing
+        shutil.rmtree(_new_folder(target, nearest), ignore_errors=True)
+        if _WINDOWS and target.is_file():
+            try:
+                target.open("r+b").close()
+            except PermissionError:
+                raise PermissionError(errno.EACCES, _IN_USE) from None
 
 
 def _put_in_place(draft: Path, target: Path) -> None:
     if draft.is_dir() and _is_folder(target):
         with locked(target):
             _settle(target, draft.parent)
-            draft.replace(target / _WHOLE)
+            _move(draft, target / _WHOLE)
             _settle(target, draft.parent)
         return
     try:
-        draft.replace(target)
+        _move(draft, target)
     except OSError as error:
         if error.errno != errno.EBUSY:
             raise
@@ -182,5 +236,5 @@ def replacing(path: str | Path, follow: bool = True) -> Iterator[Path]:
             sweep(target, folder)
         with _scratch(target, place) as scratch:
             yield scratch / target.name
-            _flush(scratch / target.name)
+            _finish(scratch / target.name, target)
             _put_in_place(scratch / target.name, target)
