@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_demo_runs_and_a_copied_lesson_executes(tmp_path, source):
     alone = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    scripts = tmp_path / "venv/bin"
+    scripts = tmp_path / "venv" / ("Scripts" if sys.platform == "win32" else "bin")
     alone["PATH"] = f"{scripts}{os.pathsep}{alone['PATH']}"
 
     def run(*command):
@@ -33,3 +33,16 @@ def test_the_demo_runs_and_a_copied_lesson_executes(tmp_path, source):
         list(ROOT.glob("nbs/lessons/*.ipynb"))
     )
     run(scripts / "jupyter", "execute", "lessons/02_distant_supervision.ipynb")
+
+
+def test_the_widgets_work_with_colabs_ipywidgets(tmp_path):
+    wanted = ["ipywidgets==7.7.1", "ipython_genutils"]
+    subprocess.check_call(
+        [sys.executable, "-m", "pip", "install", "--no-deps", "--target", tmp_path, *wanted]
+    )
+    script = (
+        "import ipywidgets, pytest; assert ipywidgets.__version__ == '7.7.1';"
+        "raise SystemExit(pytest.main(['tests/test_widgets.py', 'tests/test_reviewer.py']))"
+    )
+    first = os.environ | {"PYTHONPATH": str(tmp_path)}
+    subprocess.check_call([sys.executable, "-c", script], cwd=ROOT, env=first)

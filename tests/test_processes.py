@@ -16,7 +16,7 @@ import ceta_nb as ceta
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface"),
-    pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning"),
+    pytest.mark.filterwarnings("ignore:Relations are collapsing"),
 ]
 SCRIPT = Path(__file__).parent / "scripts/train_together.py"
 TORCHRUN = ["-m", "torch.distributed.run", "--master-addr", "127.0.0.1", "--master-port"]

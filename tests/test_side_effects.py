@@ -12,7 +12,7 @@ from support import brief_fit, quick_fit, same_weights
 
 import ceta_nb as ceta
 
-pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
+pytestmark = pytest.mark.filterwarnings("ignore:Relations are collapsing")  # these runs are short
 WITH_ACCELERATOR = """
 from accelerate import Accelerator
 import ceta_nb as ceta
@@ -56,7 +56,8 @@ def test_a_failed_or_interrupted_fit_leaves_them_too(demo):
         raise KeyboardInterrupt
 
     before = state_of_the_process()
-    quick_fit(demo.train[:50], encoder="bert", on_epoch=interrupt, on_interrupt="keep")
+    with pytest.warns(ceta.CetaWarning, match="interrupted"):
+        quick_fit(demo.train[:50], encoder="bert", on_epoch=interrupt, on_interrupt="keep")
     with pytest.raises(ceta.CetaError, match="loss became"):
         quick_fit(demo.train[:300], optimizer="sgd", learning_rate=1e38, epochs=3)
     assert state_of_the_process() == before
