@@ -152,6 +152,7 @@ def test_values_are_typed_literals_and_a_knowledge_bases_iri_is_kept(tmp_path, s
         ("4th March 1950", "DATE", "date:1950-03-04", "1950-03-04", "date"),
         ("Mar. 4, 1950", None, None, "1950-03-04", "date"),
         ("March 1950", "DATE", None, "1950-03", "gYearMonth"),
+        ("0950-03-04", None, "date:0950-03-04", "0950-03-04", "date"),
         ("1950", "DATE", None, "1950", "gYear"),
         ("4 March", "DATE", None, "--03-04", "gMonthDay"),
         ("1.5 million", "NUMBER", None, "1500000", "integer"),
@@ -195,7 +196,7 @@ def test_tables_that_come_in_parts_make_one_graph(tmp_path, monkeypatch, suffix)
 
 
 @pytest.mark.filterwarnings("error::ceta_nb.CetaWarning")
-@pytest.mark.parametrize("name", ["graph.ttl", "graph.nt", "graph.csv", "graph.parquet"])
+@pytest.mark.parametrize("name", ["g.ttl", "g.nt", "g.jsonld", "g.csv", "g.parquet"])
 def test_saved_triples_are_a_knowledge_base(tmp_path, name):
     table = table_of(["Ada Quill", "AC/DC", "青河市", "1984", "user_id", "<b>x</b>"])
     ceta.save_triples(table, tmp_path / name)

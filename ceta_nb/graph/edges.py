@@ -10,6 +10,8 @@ __all__ = ['FACT', 'ROLES', 'COLUMNS', 'SHARD_COLUMNS', 'END_COLUMNS', 'require_
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import date
 from itertools import count
 from math import isfinite
 from typing import Any, NamedTuple
@@ -63,6 +65,15 @@ def _own_id(name: str, kind: str | None) -> str:
     return (value if value and is_value else unlisted(name, kind)).id
 
 
+def _value_of(entity_id: str) -> str | None:
+    kind, _, value = entity_id.partition(":")
+    with suppress(ValueError):
+        if kind == "date":  # is there such a day?
+            date.fromisoformat(f"{value.replace('--', '2000-')}-01-01"[:10])
+        return value if _VALUE_ID.fullmatch(entity_id) else None
+    return None
+
+
 def identified(tables: Iterable[pd.DataFrame]) -> dict[Entity, Entity]:
     """For each end in these tables, the same with an id, and with its value if it has one."""
     ends = {end for table in tables for role in ROLES for end in ends_of(table, role)}
@@ -72,9 +83,7 @@ def identified(tables: Iterable[pd.DataFrame]) -> dict[Entity, Entity]:
         chosen = end.id or (min(namesakes[own]) if len(namesakes[own]) == 1 else own)
         namesakes[own].add(chosen)
         namesakes[untyped].add(chosen)
-        value = chosen.partition(":")[2]
-        is_value = _VALUE_ID.fullmatch(chosen) and (value.startswith("--") or valued(value))
-        found[end] = end._replace(id=chosen, value=value if is_value else None)
+        found[end] = end._replace(id=chosen, value=_value_of(chosen))
     return found
 
 # %% ../../nbs/api/graph/edges.ipynb #53a5b7f4

@@ -18,20 +18,11 @@ import duckdb
 import pandas as pd
 
 from ..config.settings import Count, checked
-from ceta_nb.data.formats.shards import (
-    MANIFEST,
-    as_arrow,
-    has_shards,
-    read_columns,
-    read_manifest,
-    read_note,
-    shard_files,
-)
+from ..data.formats.shards import as_arrow, files_holding, has_shards, read_columns, read_note
 from ..errors import CetaError, explained
 from .edges import COLUMNS, END_COLUMNS, ROLES, SHARD_COLUMNS, ends_of, identified
 from .saving import check_triples_path, write_triples
 from ..system.files import scratch_folder
-from ..system.walking import files_under
 
 # %% ../../nbs/api/graph/merging.ipynb #93abdf24
 _STEPS = """
@@ -82,19 +73,6 @@ def merged(
             for batch in chain([next(batches, batches.schema.empty_table())], batches):
                 yield batch.select(list(_MERGED)).to_pandas().astype(_MERGED)
 
-# %% ../../nbs/api/graph/merging.ipynb #f88a6f0c
-def _files(folder: Path) -> list[Path]:
-    if has_shards(folder):
-        if (holds := read_manifest(folder)["holds"]) != "triples":
-            raise CetaError(f"{folder} holds {holds}, not triples.")
-        return shard_files(folder)
-    found = list(files_under(folder)) if folder.is_dir() else []
-    runs = {path.parent: _files(path.parent) for path in found if path.name == MANIFEST}
-    others = [path for path in found if path.suffix == ".parquet" and path.parent not in runs]
-    if not (files := [*chain(*runs.values()), *others]):
-        raise CetaError(f"{folder} is not a folder of shards. Extract with -o {folder.stem}/.")
-    return files
-
 # %% ../../nbs/api/graph/merging.ipynb #56a2d5db
 def _triples(files: list[Path]) -> Iterator[pd.DataFrame]:
     known = None
@@ -126,7 +104,7 @@ def merge_shards(
     check_triples_path(path)
     if any(target.is_relative_to(folder.resolve()) for folder in folders):
         raise CetaError(f"Cannot write {path} among the shards. Name a file outside their folder.")
-    files = [file for folder in folders for file in _files(folder)]
+    files = [file for folder in folders for file in files_holding("triples", folder)]
     counts: list[int] = []
     with scratch_folder(target) as scratch, explained(f"Cannot write {path}", duckdb.Error):
         try:

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['FORMAT', 'VERSION', 'MANIFEST', 'has_shards', 'write_manifest', 'read_manifest', 'shard_path', 'shard_numbers',
-           'as_arrow', 'write_shard', 'read_note', 'shard_files', 'read_columns']
+           'as_arrow', 'write_shard', 'read_note', 'shard_files', 'files_holding', 'read_columns']
 
 # %% ../../../nbs/api/data/formats/shards.ipynb #4465648c
 import json
@@ -18,6 +18,7 @@ import pyarrow.parquet as pq
 
 from ...errors import CetaError, explained
 from ...system.files import replacing
+from ...system.walking import files_under
 
 # %% ../../../nbs/api/data/formats/shards.ipynb #92fee4db
 FORMAT, VERSION, MANIFEST = "ceta_nb.shards", 2, "_shards.json"
@@ -103,6 +104,19 @@ def shard_files(folder: Path) -> list[Path]:
         if not (path := shard_path(folder, number)).is_file():
             raise CetaError(f"{folder} has lost {path.name}. {advice}")
     return [shard_path(folder, number) for number in range(totals["shards"])]
+
+
+def files_holding(holds: str, folder: Path) -> list[Path]:
+    """The shards of every run under a folder, and any other Parquet files, such as Ray writes."""
+    found = list(files_under(folder)) if folder.is_dir() else []
+    runs = dict.fromkeys(path.parent for path in found if path.name == MANIFEST)
+    for run in runs:
+        if (other := read_manifest(run)["holds"]) != holds:
+            raise CetaError(f"{run} holds {other}, not {holds}.")
+    loose = [path for path in found if path.suffix == ".parquet" and path.parent not in runs]
+    if not (files := [path for run in runs for path in shard_files(run)] + loose):
+        raise CetaError(f"{folder} is not a folder of shards. Extract with -o {folder.stem}/.")
+    return files
 
 
 def read_columns(path: Path, columns: Iterable[str]) -> Iterator[pd.DataFrame]:

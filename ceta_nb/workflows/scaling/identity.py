@@ -79,7 +79,7 @@ def mark(value: Any) -> Any:
     if isinstance(value, Real):
         return float(value)
     if isinstance(value, Knowledge):
-        return digest(chain(value.facts.items(), value.entities().values()))
+        return digest(chain(value.facts.items(), value.listed.values()))
     if isinstance(value, pd.DataFrame):
         return digest(frame_records(value))
     if callable(value):
