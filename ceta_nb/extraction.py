@@ -91,6 +91,7 @@ def _record(doc: Doc, triple: Triple) -> dict[str, Any]:
     record = {
         "relation": triple.relation, "confidence": triple.confidence,
         "document": doc.source, "line": doc.line_of(first[0]),
+        "page": doc.page_of(min(triple.head.start, triple.tail.start)),
         "sentence": " … ".join(doc.excerpt(*each) for each in dict.fromkeys([first, last])),
         "sentence_start": doc.offset + first[0],
     }  # fmt: skip
@@ -117,12 +118,14 @@ def _in_groups(docs: Iterable[Doc]) -> Iterator[Sequence[Doc]]:
 
 # %% ../nbs/api/extraction.ipynb #123b5236
 def check_threshold(model: Judge, threshold: float | None) -> None:
-    """Refuse a threshold that is no probability, and warn of a model that rejects no pair."""
+    """Refuse a threshold that is no probability, and a model that would reject no pair."""
     if threshold is not None and not (isinstance(threshold, Real) and 0 <= threshold <= 1):
         raise CetaError(f"The threshold must lie between 0 and 1, not {threshold!r}.")
-    if model.negative is None:
-        message = 'The model has no label for "no relation", so it gives every pair a relation.'
-        warnings.warn(message, CetaWarning, stacklevel=3)
+    if model.negative is None and threshold is None:
+        raise CetaError(
+            'The model has no label for "no relation", so it would give every pair a relation. '
+            "Train it with unrelated pairs too, or keep its surest with threshold= (--threshold)."
+        )
 
 
 class Extraction:
@@ -163,9 +166,7 @@ def extract_tables(
 ) -> Iterator[pd.DataFrame]:  # fmt: skip
     """The triples in `texts`, as at least one table. The `options` are those of `Extraction`."""
     check_threshold(model, options.get("threshold"))
-    documents = find_documents(
-        texts, paths, encoding
-    )  # first, since names and taggers take a while
+    documents = find_documents(texts, paths, encoding)  # first, as taggers take a while
     tables = Extraction(model, encoding=encoding, **options).tables(documents)
     if (first := next(tables, None)) is None:
         message = "No sentence mentions two entities, so there is nothing to extract."

@@ -214,4 +214,4 @@ def test_what_gives_a_pair_one_label_says_so(corpus):
     with pytest.raises(ceta.CetaError, match="gce gives a pair one label"):
         quick_fit(corpus, method="gce")
     with pytest.raises(ceta.CetaError, match="only with context"):
-        ceta.label_distantly("Anna Bell left Oslo.", [("Anna Bell", "left", "Oslo")], tagger=False)
+        ceta.label_distantly("Anna left Oslo.", [("Anna", "left", "Oslo")], tagger="a/tagger")

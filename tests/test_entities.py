@@ -109,8 +109,7 @@ def test_named_entities_and_untyped_models_get_values_only_on_request():
     assert seen(dated, entities=NAMES) == NAMES
     assert seen(dated, entities=NAMES, values=True) == NAMES | {"4 March 1950": "DATE"}
     assert seen(dated, types={"DATE": None}) == NAMES
-    with pytest.warns(CetaWarning, match="type DATE"):
-        assert seen(dated, values=False) == NAMES
+    assert seen(dated, values=False) == NAMES
     assert set(seen(Spy(()))) == {*NAMES, "Norse"}
     assert set(seen(Spy(()), entities=NAMES, values=True)) == {*NAMES, "40", "4 March 1950"}
     assert seen(Spy(("PER", "LOC", "WHEN")), types={"DATE": "WHEN"})["4 March 1950"] == "WHEN"
@@ -136,6 +135,13 @@ def test_a_list_a_pattern_and_a_tagger_work_together(tagger):
     }  # fmt: skip
 
 
+@pytest.mark.parametrize("none", ["none", "None", False])
+def test_none_is_no_tagger(none):
+    assert seen(Spy(("PER", "LOC")), entities=NAMES, tagger=none) == NAMES
+    with pytest.raises(CetaError, match="nothing finds the entities"):
+        seen(Spy(("PER", "LOC")), tagger=none)
+
+
 def test_a_skipped_mention_hides_no_other():
     def greedy(text):
         return [(0, len(text), "MISC")]
@@ -143,19 +149,20 @@ def test_a_skipped_mention_hides_no_other():
     assert seen(Spy(("PER", "LOC")), entities=NAMES, tagger=greedy, types={"MISC": None}) == NAMES
 
 
-def test_a_type_that_nothing_finds_is_reported_until_something_does():
+def test_a_type_that_nothing_finds_is_refused_until_something_does():
     model = described(
         ("sold", ("PER",), ("PRODUCT",)), ("in", ("PER",), ("LOC",)), ("in", ("SHIP",), ("LOC",))
     )
     for options in ({}, {"entities": NAMES}, {"tagger": pipeline(NAMES)}):
-        with pytest.warns(CetaWarning, match="type PRODUCT, so sold may never.*are LOC, PER"):
+        with pytest.raises(CetaError, match="type PRODUCT, so sold would never.*are LOC, PER"):
             seen(model, **options)
     assert "XR-9" in seen(model, patterns={"PRODUCT": "XR-9"})
     assert seen(model, types={"MISC": "PRODUCT"})["Norse"] == "PRODUCT"
     assert seen(model, entities=["Ada Quill", "XR-9"])  # an untyped name may be anything
     trained = Spy(("PERSON", "PLACE", "GENE"))
-    with pytest.warns(CetaWarning, match="type GENE, so the model's relations"):
+    with pytest.raises(CetaError, match="type GENE, so the model's relations"):
         seen(trained)
+    assert seen(trained, types={"GENE": None})
     assert seen(trained, entities=NAMES)
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import ceta_nb as ceta
 from ceta_nb import CetaError, CetaWarning
-from ceta_nb.data.formats.knowledge.reading import read_entities, read_knowledge
+from ceta_nb.data.formats.knowledge.reading import load_entities, load_knowledge
 
 KB = [
     ("Ada Quill", "founded", "Norvane", "PERSON", "COMPANY"),
@@ -16,6 +16,10 @@ KB = [
 ]
 COLUMNS = ["head", "relation", "tail", "head_type", "tail_type"]
 TEXT = "Ada Quill founded Norvane in Velmora."
+
+
+def read_entities(source):
+    return {entity.name: entity.type for entity in load_entities(source).listed.values()}
 
 
 def triples(corpus):
@@ -82,8 +86,27 @@ def test_an_alias_finds_its_entity_however_that_was_typed(typed):
 
 def test_a_relation_or_type_typed_several_ways_is_one():
     spellings = [("born_in", "PERSON"), ("Born in", "Person."), ("born\xa0in", "ＰＥＲＳＯＮ")]
-    facts, types = read_knowledge([(f"p{i}", r, "V", t) for i, (r, t) in enumerate(spellings)])
+    kb = [(f"p{i}", r, "V", t) for i, (r, t) in enumerate(spellings)]
+    facts, types = load_knowledge(kb).facts, read_entities(kb)
     assert (set(facts.values()), set(types.values())) == ({("born_in",)}, {"PERSON", None})
+
+
+def test_an_alias_with_a_document_holds_there_alone():
+    texts = dict.fromkeys(["a.txt", "b.txt"], "The founder was born in Velmora.")
+    aliases = pd.DataFrame({"entity": ["Ada Quill"], "alias": "The founder", "document": "a.txt"})
+    corpus = ceta.label_distantly(texts, [("Ada Quill", "born_in", "Velmora")], aliases=aliases)
+    assert set(corpus.to_frame().source) == {"a.txt, line 1"}
+
+
+@pytest.mark.parametrize(
+    ("stored", "spelt"),
+    [("1976-01-01T00:00:00Z", "1976"), ("1976-01-01T00:00:00Z", "1 January 1976"),
+     ("1200000", "1.2 million")],
+)  # fmt: skip
+def test_a_stored_value_is_found_as_people_write_it(stored, spelt):
+    kb = [("Norvane", "noted", stored, "ORG", "DATE" if "T" in stored else "NUMBER")]
+    corpus = ceta.label_distantly(f"Of Norvane the record says {spelt}, and no more.", kb)
+    assert ("Norvane", "noted", spelt) in triples(corpus)
 
 
 def test_aliases_given_backwards_are_reported():
@@ -103,8 +126,8 @@ def test_a_knowledge_base_reads_alike_however_it_is_saved(tmp_path):
         "utf-8-sig",
     )
     for kb in (frame, frame.to_dict("records"), frame.to_numpy(), *tmp_path.iterdir()):
-        assert read_knowledge(kb) == read_knowledge(KB)
-        assert read_entities(kb) == read_knowledge(KB)[1]
+        assert load_knowledge(kb) == load_knowledge(KB)
+        assert read_entities(kb) == read_entities(KB)
 
 
 def test_names_that_look_like_numbers_or_blanks_stay_names(tmp_path):
@@ -115,7 +138,7 @@ def test_names_that_look_like_numbers_or_blanks_stay_names(tmp_path):
 
 def test_an_entity_gets_its_commonest_type():
     kb = [("Velm", "near", f"Town {i}", kind) for i, kind in enumerate(["ORG", "LOC", "LOC"])]
-    assert read_knowledge(kb)[1]["Velm"] == "LOC"
+    assert read_entities(kb)["Velm"] == "LOC"
 
 
 def test_lists_of_entities(tmp_path):

@@ -29,7 +29,7 @@ def spy(context):
 def who(text, context, **options):
     """Each mention's spelling, and its entity's id."""
     [doc] = Extraction(spy(context), **options).marked([("text", text)])
-    return [(text[m.start : m.end], m.entity.id) for m in doc.mentions]
+    return [(text[m.start : m.end], m.entity.name) for m in doc.mentions]
 
 
 def ids(*given, **options):

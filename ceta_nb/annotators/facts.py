@@ -25,9 +25,8 @@ from ..data.formats.knowledge.reading import Facts, load_knowledge
 from ..data.formats.knowledge.terms import is_identifier
 from ..data.pairs import Pair, Row, Window, corpora_of
 from ..doc import Context, Entity
-from ..entities.choosing import TypeMatcher, Wants, choose_finders
-from ..entities.finders import DEFAULT_TAGGER
-from ..entities.names import Gazetteer
+from ..entities.choosing import TypeMatcher, Wants, choose_finders, is_declined
+from ..entities.finders import DEFAULT_TAGGER, gazetteer_of
 from ..entities.values import value_types
 from ..errors import CetaError, CetaWarning
 
@@ -120,7 +119,9 @@ class Labeller:
         context: str, tagger: Any, encoding: str = "utf-8",
     ) -> None:  # fmt: skip
         self.context: Context = checked("context", context, Context)
-        if not (whole := self.context == "document") and tagger is not None:
+        if not (whole := self.context == "document") and not (
+            tagger is None or is_declined(tagger)
+        ):
             raise CetaError('A tagger is used only with context="document" (--context document).')
         usual = math.inf if whole else 5.0
         ratio: Any = usual if negative_ratio is None else negative_ratio
@@ -129,12 +130,12 @@ class Labeller:
         self.ratio, self.seed = float(ratio), checked("The seed", seed, Seed)
         self.knowledge = load_knowledge(kb, columns, relation, language, encoding=encoding)
         self.entities, self.encoding = self.knowledge.entities(aliases, encoding), encoding
-        self.gazetteer = Gazetteer(self.entities.values(), ignore_case)
+        self.gazetteer = gazetteer_of(self.entities, ignore_case)
         self.found = Coverage(
             self.knowledge.facts, self.entities, "passage" if whole else "sentence"
         )
         kinds = sorted({entity.type for entity in self.entities.values() if entity.type})
-        tagger = DEFAULT_TAGGER if whole and tagger is None else tagger or None
+        tagger = DEFAULT_TAGGER if whole and tagger is None else tagger
         values = whole and (bool(value_types(kinds)) or not kinds)
         self.find = choose_finders(
             Wants(kinds, None, {}), self.context, self.gazetteer, tagger, values=values

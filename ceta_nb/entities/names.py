@@ -6,29 +6,41 @@
 __all__ = ['Gazetteer']
 
 # %% ../../nbs/api/entities/names.ipynb #18e0f8b8
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from ..data.corpus import Span
 from ..data.formats.spans import is_boundary
 from ..data.sentences import MEETS_A_STOP
 from ..data.spelling import Folding
+from ..data.values import valued
 from ..doc import Entity
 from ..errors import CetaError
 
 # %% ../../nbs/api/entities/names.ipynb #4c94c391
+def _values_of(entity: Entity) -> set[str]:
+    """A date's or a number's value, and any other that its aliases give it."""
+    if entity.value is None:
+        return set()
+    return {entity.value, *(str(each.value) for each in map(valued, entity.aliases) if each)}
+
+
 class Gazetteer:
     """Finds entities by their names and aliases."""
 
-    def __init__(self, entities: Iterable[Entity], ignore_case: bool = False) -> None:
+    def __init__(
+        self, entities: Iterable[Entity], ignore_case: bool = False,
+        local: Callable[[str], list[Entity]] | None = None,  # with one document's own aliases
+    ) -> None:  # fmt: skip
         import ahocorasick
 
+        self.local, self.ignore_case = local, ignore_case
         self._folding, self._entities = Folding(ignore_case), dict[str, tuple[Entity, ...]]()
         self.by_value: dict[str, tuple[Entity, ...]] = {}  # the dates and numbers among them
         kinds = set()
         for entity in entities:
             kinds.add(entity.type)
-            if entity.value is not None:
-                self.by_value[entity.value] = (*self.by_value.get(entity.value, ()), entity)
+            for value in _values_of(entity):
+                self.by_value[value] = (*self.by_value.get(value, ()), entity)
             for key in {self._folding.name(name) for name in (entity.name, *entity.aliases)} - {""}:
                 self._entities[key] = (*self._entities.get(key, ()), entity)
         self.types = None if None in kinds else frozenset(filter(None, kinds))  # if each has one
