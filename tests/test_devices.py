@@ -95,7 +95,7 @@ def devices_of(model):
 
 SHORT = {"epochs": 2}
 BERT = SHORT | {"pretrained": "bert", "rows": 140}
-TEACHER = {"pretrained": "reader", "questions": 32, "threshold": 0.3, "second_opinion": None}
+TEACHER = {"pretrained": "reader", "questions": 32, "threshold": 0.3}
 BEST = {"preset": "best", "epochs": 1, "vectors": None, "rows": 520, "checked": "reviewed"}
 CASES = {name: briefly(name) for name in LABEL_METHODS} | {
     "cotype-rm": briefly("cotype-rm") | {"round_steps": 900, "none_threshold": 0.1},

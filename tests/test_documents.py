@@ -18,7 +18,7 @@ from ceta_nb.data.pairs import MENTIONS, windows
 from ceta_nb.entities.choosing import Finders
 from ceta_nb.entities.finders import list_finder, listed_names
 from ceta_nb.evaluation.thresholds import Cuts
-from ceta_nb.scorers.evidence import evidence_for
+from ceta_nb.scorers.premises import evidence_for
 
 FIRST, LAST = ["Anna", "Omar", "Ruth", "Hugo", "Ines", "Karl"], ["Bell", "Cole", "Dunn", "Ford"]
 TOWNS = ["Oslo", "Lima", "Rome", "Cairo", "Quito", "Perth", "Dover", "Lyon"]
@@ -156,13 +156,11 @@ def test_a_teacher_gives_several_labels_too(corpus, reader, own_answers, tmp_pat
         assert np.allclose(chances.NA, 1 - chances.drop(columns="NA").max(axis=1))
 
 
-def test_training_names_the_rare_relations_and_an_option_that_is_off(corpus):
+def test_training_names_the_rare_relations(corpus):
     labels = corpus.label_names()
     labels[np.flatnonzero(labels == "born_in")[0]] = "buried_in"
     with pytest.warns(ceta.CetaWarning, match=r"too rare to learn: .*buried_in \(1 pair"):
         quick_fit(corpus.with_labels(labels), encoder="ngrams")
-    with pytest.warns(ceta.CetaWarning, match="Consider multi_label=True"):
-        assert not quick_fit(corpus, context="sentence").multi_label
 
 
 def test_a_sentence_model_names_what_it_never_predicts():

@@ -177,8 +177,15 @@ def test_every_value_in_settings_ini_is_read_by_some_run():
     for choice in (*choices, *given):
         with suppress(ceta.CetaError):  # a pairing that is refused
             recipe = resolve(*choice)
-            for member, part in (recipe.members or {"": recipe}).items():
-                tags = {"any", "hidden", member, *part.names.values(), *part.encoder.tags}
+            for member, part in (recipe.named_parts or {"": recipe}).items():
+                tags = {
+                    "any",
+                    "hidden",
+                    "several",
+                    member,
+                    *part.names.values(),
+                    *part.encoder.tags,
+                }
                 tags |= {"documents" if key == "context" else key for key in choice[-1]}
                 runs.append(
                     (tags | {*part.method.preset_tags}, part.describe() | recipe.describe())

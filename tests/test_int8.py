@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 import ceta_nb as ceta
-from ceta_nb.methods.teaching.readers import SMALL
+from ceta_nb.networks.entailment import SMALL
 from ceta_nb.networks.fast import int8
 from ceta_nb.networks.fast.int8 import Int8, each_batch, prediction_arithmetic
 from ceta_nb.system.hardware import seeded

@@ -13,7 +13,7 @@ import ceta_nb as ceta
 from ceta_nb.data.formats.relations import read_relations
 from ceta_nb.networks.entailment import Reader
 from ceta_nb.scorers.answers import ask
-from ceta_nb.scorers.entailment import questions_about
+from ceta_nb.scorers.entailment import Entailment
 from ceta_nb.scorers.premises import premise
 
 TWO = {"founded": "{head} founded {tail}.", "works_for": "{head} works for {tail}."}
@@ -80,7 +80,8 @@ def test_a_model_with_no_entailment_label_is_refused(tmp_path, demo):
 
 def test_braces_in_a_name_stay_text():
     corpus = corpus_of(("{tail} met {0}\\1", (0, 6), (11, 16), None))
-    ((_, hypothesis),) = questions_about(corpus, read_relations(TWO), np.arange(1), [0], 4)
+    scorer = Entailment(None, read_relations(TWO), tuple(TWO), -1, 0.9, 4)
+    ((_, hypothesis),) = scorer.questions(corpus, np.arange(1), [0])
     assert hypothesis == "{tail} founded {0}\\1."
 
 
@@ -118,7 +119,7 @@ def test_answers_are_those_of_transformers_whatever_the_label_order(tmp_path, fa
 
 
 def test_a_zero_shot_model_is_a_model_like_any_other(reader, demo, tmp_path):
-    model = ceta.zero_shot(demo.relations, pretrained=reader, second_opinion=reader, threshold=0.3)
+    model = ceta.zero_shot(demo.relations, pretrained=reader, threshold=0.3)
     rows = demo.dev[:120]
     chances = model.predict_proba(rows)
     model.save(tmp_path / "model")
@@ -138,11 +139,11 @@ def test_every_model_respects_the_types(demo, tmp_path):
     chances = ceta.load(tmp_path / "model").predict_proba(demo.dev)
     assert chances.born_in[wrong].max() < 1e-9 < chances.born_in[~wrong].max()
     assert np.allclose(chances.sum(axis=1), 1, atol=1e-5)
-    assert json.loads((tmp_path / "model/model.json").read_text())["version"] == 2
+    assert json.loads((tmp_path / "model/model.json").read_text())["version"] == 3
 
 
-def test_descriptions_that_nothing_reads_get_a_warning(demo):
-    with pytest.warns(ceta.CetaWarning, match="Only the teacher reads"):
+def test_descriptions_that_nothing_reads_are_refused(demo):
+    with pytest.raises(ceta.CetaError, match="Only the teacher reads"):
         quick_fit(demo.train[:1500], relations=demo.relations.iloc[:, :2], encoder="ngrams")
 
 

@@ -85,7 +85,7 @@ def test_a_stopped_teacher_repeats_no_question_and_no_step(monkeypatch):
         with_answers, resumed_steps = resume(), len(steps)
         for folder in ("taught/checkpoint", "cache"):
             shutil.rmtree(folder)
-        ignored = shutil.ignore_patterns("answers-1.sqlite", "teacher-*")
+        ignored = shutil.ignore_patterns("answers-1.sqlite", "teacher-2.pt")
         shutil.copytree(stopped, "taught/checkpoint", ignore=ignored)
         assert resume() >= with_answers + keywords["questions"]
     assert len(steps) == 2 * resumed_steps + keywords["checkpoint_steps"]

@@ -7,6 +7,7 @@ import sys
 from itertools import count
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from support import LABEL_METHODS, brief_fit, quick_fit, same_weights
@@ -16,7 +17,7 @@ from ceta_nb.cli.app import main
 from ceta_nb.config.presets import preset_values
 from ceta_nb.training.optimising import Stepper, TrainingSettings, _optimizer
 
-pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
+pytestmark = pytest.mark.filterwarnings("ignore:Relations are collapsing")
 HERE, STEP = Path(__file__).parent, Stepper.step
 on_unix = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and resource limits")
 
@@ -67,10 +68,11 @@ def test_every_method_resumes_within_any_stage(demo, tmp_path, monkeypatch, meth
     assert resumed.history.drop(columns="seconds").equals(unbroken.history.drop(columns="seconds"))
 
 
-def test_a_checkpoint_of_format_1_still_resumes(tmp_path):
+@pytest.mark.parametrize("version", [1, 3])
+def test_a_checkpoint_of_an_earlier_release_still_resumes(tmp_path, version):
     from scripts.saved_checkpoint import fit
 
-    shutil.copy(HERE / "saved/checkpoint-1.pt", tmp_path / "stage-1.pt")
+    shutil.copy(HERE / f"saved/checkpoint-{version}.pt", tmp_path / "stage-1.pt")
     saved = torch.load(tmp_path / "stage-1.pt")["position"]["history"]
     history = fit(tmp_path).history
     assert len(saved) == 1 and len(history) == 2 and history.seconds[0] == saved[0]["seconds"]
@@ -88,6 +90,26 @@ def test_another_runs_checkpoint_is_refused(demo, tmp_path, change, message):
     quick_fit(demo.train[:100], checkpoint=tmp_path)
     with pytest.raises(ceta.CetaError, match=message):
         quick_fit(demo.train[: change.pop("rows", 100)], checkpoint=tmp_path, **change)
+
+
+@pytest.mark.parametrize(
+    ("began", "goes_on", "message"),
+    [
+        ({}, {"average": 5}, "its average is 0, not 5"),
+        ({"targets": True}, {}, "its targets is '.*', not None"),
+        ({"members": "ngrams"}, {"members": "ngrams, hidden-lstm"}, "its"),
+    ],
+)
+def test_what_only_one_of_two_runs_states_tells_them_apart(demo, tmp_path, began, goes_on, message):
+    rows, best = demo.train[:100], {"preset": "best"} if "members" in began else {}
+    began = {"targets": np.eye(len(rows.labels))[rows.label_ids]} if "targets" in began else began
+    quick_fit(rows, checkpoint=tmp_path, **best | began)
+    (path,) = tmp_path.iterdir()
+    record = torch.load(path)
+    record["run"].pop("average")  # as format 2 did
+    torch.save(record | {"version": 2}, path)
+    with pytest.raises(ceta.CetaError, match=f"another run: {message}"):
+        quick_fit(rows, checkpoint=tmp_path, **best | goes_on)
 
 
 def test_a_damaged_or_newer_checkpoint_is_refused(demo, tmp_path):

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from itertools import count
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ import pytest
 from support import VARIANTS, names_in, quick_fit, same_weights
 
 import ceta_nb as ceta
+from ceta_nb.networks import entailment
 
 RELOAD = """
 import sys, numpy, ceta_nb as ceta
@@ -46,7 +47,7 @@ def test_every_encoder_reloads_offline_in_a_new_process(demo, tmp_path):
         assert np.allclose(np.load(tmp_path / f"{name}.npy"), expected, atol=1e-6), name
 
 
-@pytest.mark.parametrize(("version", "count"), [(1, 11), (2, 4)])
+@pytest.mark.parametrize(("version", "count"), [(1, 11), (2, 4), (3, 2)])
 def test_models_saved_in_each_format_still_predict_the_same(tmp_path, version, count):
     """An archive holds tiny models of each kind, with their predictions. Never rewrite one."""
     shutil.unpack_archive(Path(__file__).parent / f"saved/models-{version}.zip", tmp_path)
@@ -55,6 +56,36 @@ def test_models_saved_in_each_format_still_predict_the_same(tmp_path, version, c
     for path in answers:
         chances = ceta.load(path.with_suffix("")).predict_proba(rows)
         pd.testing.assert_frame_equal(chances, pd.read_csv(path), atol=1e-4, check_dtype=False)
+
+
+def test_a_zero_shot_model_names_its_pinned_weights_unless_self_contained(demo, reader, tmp_path):
+    def size():
+        return sum(map(len, contents(tmp_path).values()))
+
+    described, rows = {"born_in": "{head} was born in {tail}."}, demo.dev[:3]
+    with pytest.MonkeyPatch.context() as patch:  # the tiny reader stands for a model on the Hub
+        patch.setattr(entailment, "pinned_name", lambda name: "lab/nli@" + "a" * 40)
+        load = entailment.load_model
+        patch.setattr(entailment, "load_model", lambda name, kind: load(reader, kind))
+        (model := ceta.zero_shot(described, pretrained=reader)).save(tmp_path)
+        assert size() < 5000 and ceta.load(tmp_path).predict(rows).equals(model.predict(rows))
+        ceta.load(tmp_path).save(tmp_path, self_contained=True)
+    assert size() > 10**6 and ceta.load(tmp_path).predict(rows).equals(model.predict(rows))
+    (tmp_path / "scorer/pretrained.json").write_text(json.dumps({"name": reader}))
+    with pytest.raises(ceta.CetaError, match="must name a model and its commit"):
+        ceta.load(tmp_path)
+
+
+def test_a_hub_name_keeps_its_slash_on_windows(monkeypatch):
+    monkeypatch.setattr(entailment, "Path", PureWindowsPath)
+    asked = []
+    monkeypatch.setattr(
+        "transformers.PreTrainedConfig.get_config_dict",
+        lambda name, **_: asked.append(name) or [{"id2label": {0: "cat", 1: "dog"}}],
+    )
+    with pytest.raises(ceta.CetaError, match="no entailment model"):
+        ceta.zero_shot({"left": "{head} left {tail}."})
+    assert asked == [entailment.SMALL]
 
 
 @pytest.fixture
@@ -96,6 +127,8 @@ def test_a_newer_format_is_refused(folder):
 
 
 def test_saving_replaces_a_model_but_no_other_file(demo_model, folder):
+    for litter in ("Thumbs.db", "scorer/Desktop.ini", "scorer/._scorer.json", "scorer/.DS_Store"):
+        (folder / litter).touch()
     demo_model.save(folder)
     (folder / "notes.txt").write_text("mine")
     for target in (folder, folder / "notes.txt", folder / "notes.txt/model"):

@@ -18,7 +18,7 @@ from ceta_nb.methods.losses.robust import Gce
 from ceta_nb.methods.plain import Plain
 from ceta_nb.networks.heads import Head
 
-pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
+pytestmark = pytest.mark.filterwarnings("ignore:Relations are collapsing")
 CETA = Ceta(
     beta=0.5, ascent=0.1, classifiers=2, discrepancy="l2", ramp=0, brake=0, update="one-step"
 )

@@ -88,6 +88,19 @@ def test_an_untyped_corpus_keeps_its_names_and_so_gets_the_weights_for_visible_n
     assert quick_fit(demo.train[:50], **call).settings["beta"] == hidden.method.beta
 
 
+def test_a_corpus_whose_pairs_often_have_two_relations_learns_both(demo):
+    texts = [f"P{number} was born and raised in Varn" for number in range(30)]
+    spans = [(text, (0, text.index(" ")), (len(text) - 4, len(text))) for text in texts]
+    both = [(*row, label) for row in spans for label in ("born_in", "raised_in")]
+    rows = corpus_of(*both, *[(text, tail, head, "NA") for text, head, tail in spans])
+    found = quick_fit(rows, method="ce", epochs=30).predict(rows[0]).relations[0]
+    assert sorted(found) == ["born_in", "raised_in"]
+    assert not ceta.explain_settings(demo.train).set_index("setting").value["multi_label"]
+    with pytest.raises(ceta.CetaError, match="gce gives a pair one label"):
+        quick_fit(rows, method="gce")
+    assert not quick_fit(rows, method="gce", multi_label=False).multi_label
+
+
 def test_a_comparison_stores_the_settings_that_an_untyped_corpus_got(tmp_path):
     data, call = ceta.Dataset("two", *[UNTYPED] * 3), {"hide_names": "if-typed", "vectors": None}
     ceta.compare(data, ["ceta"], seeds=1, epochs=1, folder=tmp_path, progress=False, **call)

@@ -1,6 +1,9 @@
 """The teacher, checked rows, suggestions and distilling, with a tiny entailment model."""
 
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -11,6 +14,7 @@ import ceta_nb as ceta
 from ceta_nb.data.checked import with_checked
 from ceta_nb.data.formats.relations import read_relations
 from ceta_nb.methods.teaching.tuning import Tuning
+from ceta_nb.networks import entailment
 from ceta_nb.scorers import answers
 from ceta_nb.scorers.adapted import Adapted
 from ceta_nb.widgets import label_reviewer
@@ -65,6 +69,60 @@ def test_a_second_seed_asks_nothing_again_and_other_descriptions_do(teach, demo,
     first = len(asked)
     teach(relations=demo.relations.assign(description="So " + demo.relations.description))
     assert len(asked) > first + 90
+
+
+@pytest.mark.parametrize("damage", ["text", "cut", "scribbled", "another table"])
+def test_a_damaged_file_of_answers_is_begun_again(reader, asked, tmp_path, damage, recwarn):
+    model, path = entailment.Reader.pretrained(reader), tmp_path / answers.FILE
+    questions = [(f"Ilse has {n} mills.", "Ilse has a mill.") for n in range(400)]
+    with answers.keeping([tmp_path], progress=False):
+        expected, whole = answers.ask(model, questions), path.read_bytes()
+        spoilt = {"cut": whole[:5000], "scribbled": whole[:4096].ljust(len(whole), b"x")}
+        path.write_bytes(spoilt.get(damage, b"not a database" if damage == "text" else b""))
+        if damage == "another table":
+            with closing(sqlite3.connect(path)) as store:
+                store.execute("CREATE TABLE answers (who, what, why)")
+        assert all((answers.ask(model, questions) == expected).all() for _ in range(2))
+    assert len(asked) == 2 * len(questions)
+    assert not [each for each in recwarn if each.category is ceta.CetaWarning]
+
+
+def test_a_locked_file_of_answers_costs_one_wait(reader, asked, tmp_path, monkeypatch):
+    model, waits, connect = entailment.Reader.pretrained(reader), [], sqlite3.connect
+    questions = [(f"Ilse has {n} mills.", "Ilse has a mill.") for n in range(6)]
+
+    def ask():
+        with answers.keeping([tmp_path], progress=False):
+            answers.ask(model, questions)
+
+    monkeypatch.setattr(answers, "CHUNK", 2)
+    with closing(connect(tmp_path / answers.FILE)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        monkeypatch.setattr(
+            sqlite3, "connect", lambda p, timeout: waits.append(timeout) or connect(p, 0)
+        )
+        with pytest.warns(ceta.CetaWarning, match="locked") as caught:
+            ask(), ask()
+    assert len(caught) == np.count_nonzero(waits) == 1 and len(waits) == 8
+    ask(), ask()
+    assert len(asked) == 3 * len(questions)
+
+
+def test_a_tuned_model_is_saved_whole_though_it_began_from_a_pinned_one(
+    teach, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(entailment, "pinned_name", lambda name: "lab/nli@" + "a" * 40)
+    teach().save(tmp_path / "model")
+    assert (tmp_path / "model/scorer/second/weights.safetensors").exists()
+
+
+def test_an_interrupted_teacher_leaves_its_student(teach, monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Tuning, "forward", stop)
+    with pytest.warns(ceta.CetaWarning, match="interrupted"):
+        assert list(teach(on_interrupt="keep").scorer.members) == ["ngrams"]
 
 
 def test_answers_in_int8_are_not_taken_for_exact_ones(teach, asked):
@@ -203,6 +261,44 @@ def test_distilling_takes_raw_text(demo, demo_model):
     names = rows[["head", "head_type"]].drop_duplicates("head").set_axis(["name", "type"], axis=1)
     fast = demo_model.distil(list(rows.text.unique()), entities=names, **QUICK)
     assert agreement(demo_model, fast, demo.dev) > 0.6
+
+
+def test_a_checked_label_overrules_the_model_in_distilling(demo, demo_model):
+    rows = demo.train[:2000]
+    said = demo_model.predict(rows).prediction.to_numpy()
+    checked = rows.with_labels(np.where(said == "works_for", "founded", None))
+    fast = demo_model.distil(checked.marked(said == "works_for"), **QUICK)
+    assert (fast.predict(rows[said == "works_for"]).prediction == "founded").mean() > 0.9
+
+
+def test_a_document_model_distils_into_one_that_gives_several_relations():
+    def people(seed):
+        rng, texts, facts = np.random.default_rng(seed), [], []
+        for first, last in product(
+            ["Ann", "Bo", "Cy", "Di", "Ed", "Flo"], ["Lee", "Orr", "Poe", "Ray", "Sun"]
+        ):
+            home, far = rng.permutation(["Oslo", "Lima", "Rome", "Bern"])[:2]
+            texts.append(
+                f"{first} {last} paints. She was born and raised in {home}. She saw {far}."
+            )
+            facts += [(f"{first} {last}", r, home, "PER", "LOC") for r in ("born_in", "raised_in")]
+        return texts, facts
+
+    (texts, facts), (others, true) = people(0), people(1)
+    names = {
+        name: kind for h, _, t, *kinds in facts for name, kind in zip((h, t), kinds, strict=True)
+    }
+    small = {"preset": "demo", "epochs": 10, "progress": False}
+    slow = ceta.fit(ceta.label_distantly(texts, facts, context="document", tagger=False), **small)
+    fast = slow.distil(texts, entities=names, **small)
+    assert (fast.context, fast.settings["encoder"], fast.multi_label) == (
+        "document",
+        "document",
+        True,
+    )
+    found = fast.extract(others, entities=names)[["head", "relation", "tail"]]
+    found, true = set(found.itertuples(index=False, name=None)), {fact[:3] for fact in true}
+    assert len(found & true) > 0.9 * len(found | true)
 
 
 def test_compare_tells_runs_apart_by_their_descriptions(demo, reader, tmp_path):

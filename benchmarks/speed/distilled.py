@@ -15,7 +15,7 @@ import numpy as np
 
 import ceta_nb as ceta
 from benchmarks.speed.teacher import dev, seconds
-from ceta_nb.methods.teaching.readers import SMALL
+from ceta_nb.networks.entailment import SMALL
 from ceta_nb.scorers.premises import as_prose
 
 SENTENCES = 96

@@ -11,8 +11,7 @@ from transformers import pipeline
 
 import ceta_nb as ceta
 from ceta_nb.data.corpus import Corpus, Ints
-from ceta_nb.methods.teaching.readers import SMALL
-from ceta_nb.networks.entailment import Question
+from ceta_nb.networks.entailment import SMALL, Question
 from ceta_nb.scorers.answers import ask
 from ceta_nb.scorers.entailment import Entailment
 from ceta_nb.scorers.premises import as_prose

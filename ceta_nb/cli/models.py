@@ -53,7 +53,7 @@ def train(
 ) -> None:
     """Train a model and save it. Any preset value is a flag too: --epochs 3 --beta 2.1."""
     from ceta_nb.methods.recipes import resolve
-    from ceta_nb.model import check_model_path
+    from ceta_nb.scorers.saving import check_model_path
     from ceta_nb.system.hardware import choose_device
 
     settings = parse_settings(context.args)

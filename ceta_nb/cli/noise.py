@@ -79,7 +79,7 @@ def adapt(
     device: flags.Device = "auto",
 ) -> None:
     """Correct a model for the label frequencies of DATA, a random sample with clean labels."""
-    from ceta_nb.model import check_model_path
+    from ceta_nb.scorers.saving import check_model_path
 
     check_model_path(output)
     corpus = reading.split(data, split)

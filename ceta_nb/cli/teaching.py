@@ -39,21 +39,21 @@ def zero_shot(
     relations: Annotated[str, Argument(help="A table of descriptions, or a data set's name.")],
     output: flags.NewModel = Path("model"),
     pretrained: Annotated[str | None, Option(help="A Hugging Face entailment model.")] = None,
-    second_opinion: Annotated[str, Option(help="Another such model, or auto, or none.")] = "auto",
     threshold: Annotated[float, Option(help="The least probability of entailment.")] = 0.95,
     context: flags.Pairing = "sentence",
     multi_label: Annotated[bool | None, Option(help="Give a pair several relations.")] = None,
+    self_contained: Annotated[bool, Option(help="Save the entailment model's weights.")] = False,
     encoding: flags.Encoding = "utf-8",
 ) -> None:
     """Make a model from descriptions alone, and save it."""
-    from ceta_nb.model import check_model_path
+    from ceta_nb.scorers.saving import check_model_path
 
     check_model_path(output)
     model = ceta.zero_shot(
         Reading(encoding=encoding).relations(relations), pretrained=pretrained, threshold=threshold,
-        second_opinion=second_opinion, context=context, multi_label=multi_label, device="cpu",
+        context=context, multi_label=multi_label, device="cpu",
     )  # fmt: skip
-    model.save(output)
+    model.save(output, self_contained=self_contained)
     print(f"Saved a model of {len(model.labels) - 1:,} relations in {output}")
 
 # %% ../../nbs/api/cli/teaching.ipynb #1cbb3b87
@@ -101,7 +101,7 @@ def distil(
     quiet: flags.Quiet = False,
 ) -> None:
     """Train a fast model to imitate MODEL. It takes --rows, and the flags of `ceta train`."""
-    from ceta_nb.model import check_model_path
+    from ceta_nb.scorers.saving import check_model_path
 
     settings = parse_settings(context.args) | {"device": device, "progress": not quiet}
     check_model_path(output)

@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal
 import torch
 from torch import Tensor
 
-from ..config.settings import Share, Weight, optional
+from ..config.settings import Share, Weight
 from .base import Extra, LossMethod, RowObjective, Step
 from .discrepancy import DISCREPANCIES
 from .losses.partial_label import Candidates, Form, partial_label_loss
@@ -82,9 +82,9 @@ class Ceta(LossMethod):
     ramp: Share  # the share of training over which beta rises from zero
     brake: Share  # the relation ratio at which the discrepancy is off; 0 never eases it
     update: Literal["one-step", "alternating"]
-    partial: Form | None = optional(None)  # the partial-label loss, in place of cross-entropy
-    contest: Literal["labels", "relatedness"] = optional("labels")  # what the classifiers dispute
-    predictor: Literal["last", "mean"] = optional("last")  # which of them predicts
+    partial: Form | None = None  # the partial-label loss, in place of cross-entropy
+    contest: Literal["labels", "relatedness"] = "labels"  # what the classifiers dispute
+    predictor: Literal["last", "mean"] = "last"  # which of them predicts
 
     def shape(self) -> tuple[int, int]:
         return self.classifiers, 1 if self.update == "one-step" else 3

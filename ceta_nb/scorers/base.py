@@ -8,8 +8,8 @@ __all__ = ['Load', 'Scorer', 'save_scorer', 'load_scorer']
 # %% ../../nbs/api/scorers/base.ipynb #1f88604e
 import json
 from abc import ABC, abstractmethod
-from collections import ChainMap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -61,11 +61,9 @@ def save_scorer(scorer: Scorer, folder: Path) -> None:
     (folder / "scorer.json").write_text(json.dumps(state, indent=1), encoding="utf-8")
 
 
-def load_scorer(folder: Path, device: torch.device, kinds: Sequence[type[Scorer]] = ()) -> Scorer:
-    """Load a scorer of a registered kind, or of one of these."""
+def load_scorer(folder: Path, device: torch.device) -> Scorer:
+    """Load a scorer of any registered kind."""
     state = json.loads((folder / "scorer.json").read_bytes())
-    known = ChainMap({kind.kind: kind for kind in kinds}, SCORERS)
-    if state["kind"] not in known:
+    if state["kind"] not in SCORERS:
         raise CetaError(f"{folder} holds a {state['kind']!r} scorer. Install its package.")
-    read = known[state["kind"]].read
-    return read(folder, state, device, lambda inner: load_scorer(inner, device, kinds))
+    return SCORERS[state["kind"]].read(folder, state, device, partial(load_scorer, device=device))

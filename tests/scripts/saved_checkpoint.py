@@ -1,4 +1,4 @@
-"""The run whose first epoch is tests/saved/checkpoint-1.pt. That file is never written again."""
+"""The run whose first epoch is in tests/saved/checkpoint-*.pt. Those are never written again."""
 
 import pandas as pd
 

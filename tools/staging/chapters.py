@@ -3,7 +3,7 @@
 # The chapters, lowest layer first, with the modules and packages in each.
 # An unlisted package gets a chapter of its own, and an unlisted module joins "models".
 CHAPTERS = {
-    "foundations": ("Errors and the system", "errors system compat"),
+    "foundations": ("Errors and the system", "errors system"),
     "config": ("Settings and registries", "config"),
     "data": ("Data", "doc data"),
     "formats": ("Data formats", "data.formats"),

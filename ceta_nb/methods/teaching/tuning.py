@@ -38,6 +38,7 @@ class Tuning(Objective):
     ) -> None:
         super().__init__()
         self.reader, self.encoded = reader, reader.encode(questions)
+        reader.pinned = None  # its weights are about to be its own
         self.targets = torch.tensor(targets, dtype=torch.float32, device=reader.model.device)
         self.bar = float(logit(threshold))
 

@@ -13,7 +13,6 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from ...config.settings import optional
 from .base import Encoder, EncoderSettings
 from .batches import Batch
 from .words import WordEncoder, WordSettings
@@ -54,7 +53,7 @@ class TwoWayLstm(nn.Module):
 class AttentionSettings(EncoderSettings):
     """For encoders that can pool their states by attention."""
 
-    attention: bool = optional(False)
+    attention: bool = False
 
 
 def weighted_mean(states: Tensor, scores: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:

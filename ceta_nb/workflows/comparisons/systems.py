@@ -22,7 +22,6 @@ from ceta_nb.methods.recipes import (
     MethodChoice,
     Recipe,
     resolve,
-    with_context,
 )
 
 # %% ../../../nbs/api/workflows/comparisons/systems.ipynb #06df5116
@@ -43,7 +42,7 @@ class System:
     def for_corpus(self, train: Corpus) -> "System":
         """The system as `fit` will resolve it, now that its training corpus is known."""
         preset, method, encoder, keywords = self.recipe.call
-        recipe = resolve(preset, method, encoder, with_context(keywords, train), bool(train.types))
+        recipe = resolve(preset, method, encoder, keywords, train)
         if recipe.training.multi_label:
             raise CetaError(
                 f"compare scores one label for each row, and {self.name} gives several. Set "

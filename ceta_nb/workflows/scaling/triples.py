@@ -17,7 +17,8 @@ from ...data.formats.documents import Texts, find_entries
 from ...errors import CetaError, CetaWarning
 from ...extraction import Extraction, check_threshold
 from ...graph.edges import SHARD_COLUMNS
-from ...model import MANIFEST, load
+from ...model import load
+from ...scorers.saving import MANIFEST
 from ...system.files import last_whole
 from ...system.hardware import choose_device, choose_precision
 from ...system.processes import joined_team
