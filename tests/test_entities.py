@@ -154,7 +154,7 @@ def test_a_type_that_nothing_finds_is_refused_until_something_does():
         ("sold", ("PER",), ("PRODUCT",)), ("in", ("PER",), ("LOC",)), ("in", ("SHIP",), ("LOC",))
     )
     for options in ({}, {"entities": NAMES}, {"tagger": pipeline(NAMES)}):
-        with pytest.raises(CetaError, match="type PRODUCT, so sold would never.*are LOC, PER"):
+        with pytest.raises(CetaError, match=r"type PRODUCT, so sold would never.*are LOC, PER"):
             seen(model, **options)
     assert "XR-9" in seen(model, patterns={"PRODUCT": "XR-9"})
     assert seen(model, types={"MISC": "PRODUCT"})["Norse"] == "PRODUCT"

@@ -26,14 +26,18 @@ def spy(context):
     return model
 
 
-def who(text, context, **options):
-    """Each mention's spelling, and its entity's id."""
+def mentions(text, context, **options):
     [doc] = Extraction(spy(context), **options).marked([("text", text)])
-    return [(text[m.start : m.end], m.entity.name) for m in doc.mentions]
+    return doc.mentions
 
 
-def ids(*given, **options):
-    return [entity for _, entity in who(*given, **options)]
+def who(text, context, **options):
+    """Each mention's spelling, and its entity's name."""
+    return [(text[m.start : m.end], m.entity.name) for m in mentions(text, context, **options)]
+
+
+def ids(text, context, **options):
+    return [mention.entity.id for mention in mentions(text, context, **options)]
 
 
 @pytest.mark.parametrize("context", CONTEXTS)
