@@ -474,6 +474,20 @@ def test_a_name_without_an_id_or_a_type_joins_the_entity_that_has_one():
     ]
 
 
+@pytest.mark.parametrize("kind", ["PER", "Person.", "ＰＥＲＳＯＮ"])
+def test_an_id_does_not_depend_on_how_its_type_was_typed(kind):
+    assert ids([("Ada", "in", "Varn", kind)]) == [("person:ada", "entity:varn")]
+
+
+def test_a_rejected_row_is_no_fact():
+    assert facts([*FACTS, ("Norvane", "NA", "Ada Quill")]) == FACTS
+
+
+def test_aliases_without_a_header_are_refused(file):
+    with pytest.raises(CetaError, match="no column 'entity'"):
+        load_knowledge(FACTS).entities(file("Ada Quill,Quill\n", "aliases.csv"))
+
+
 def test_the_numbers_of_two_tables_are_not_one_entity(file):
     ends = f"{EX}person/1", f"{EX}company/1"
     for content in ("<{}> <{}worksFor> <{}> .", "{},{}worksFor,{}"):

@@ -6,6 +6,7 @@
 __all__ = ['usual_type', 'match_type', 'with_types', 'in_types']
 
 # %% ../../nbs/api/data/types.ipynb #0a424235
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -20,9 +21,13 @@ _SYNONYMS = (
 )
 
 
+def _plain(kind: str) -> str:
+    return unicodedata.normalize("NFKC", kind).casefold().strip("/.")
+
+
 def usual_type(kind: str) -> str:
     """The one name that stands for a type and its synonyms."""
-    name = kind.casefold().strip("/")
+    name = _plain(kind)
     return next((group[0] for group in _SYNONYMS if name in group), name)
 
 
@@ -30,8 +35,7 @@ def match_type(found: str, known: Sequence[str]) -> str | None:
     """The one of the model's `known` types that means the same as `found`, if any does."""
     if found in known:
         return found
-    plain = {kind.casefold().strip("/"): kind for kind in known}
-    name = found.casefold().strip("/")
+    plain, name = {_plain(kind): kind for kind in known}, _plain(found)
     synonyms = next((group for group in _SYNONYMS if name in group), ())
     return next((plain[word] for word in (name, *synonyms) if word in plain), None)
 

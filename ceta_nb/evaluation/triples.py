@@ -20,7 +20,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..data.corpus import NEGATIVE_NAMES
 from ..data.formats.knowledge.aliases import DocumentNames, name_key, read_aliases
 from ..data.formats.knowledge.identity import identified, plain_label
 from ..data.formats.knowledge.rdf import read_rdf
@@ -33,8 +32,7 @@ from ..errors import CetaError, CetaWarning
 from .metrics import Scores, score
 
 # %% ../../nbs/api/evaluation/triples.ipynb #44e91d7e
-_MORE = DOCUMENT | {"evidence": []}
-_NO_RELATION = {plain_label(name) for name in NEGATIVE_NAMES}  # such a row is no triple
+_MORE = DOCUMENT | {"evidence": list[str]()}
 
 
 def _facts(source: Any, what: str, encoding: str) -> list[Fact]:
@@ -43,15 +41,14 @@ def _facts(source: Any, what: str, encoding: str) -> list[Fact]:
     if path and path.is_file() and not path.stat().st_size:
         return []
     if path and is_rdf_file(path, encoding):
-        stated = (fact._replace(more=(None, None)) for fact in read_rdf(path, "en", encoding))
+        stated = [fact._replace(more=(None, None)) for fact in read_rdf(path, "en", encoding)]
     else:
         table = as_table(source, ["head", "relation", "tail"], what)
-        stated = fact_rows(open_table(table, {}, what, _MORE, encoding), more=_MORE)
-    kept = (fact for fact in stated if plain_label(fact.relation) not in _NO_RELATION)
-    return identified(kept, str(path or f"The {what}"))
+        stated = [*fact_rows(open_table(table, {}, what, _MORE, encoding), more=_MORE)]
+    return identified(stated, str(path or f"The {what}"))
 
 # %% ../../nbs/api/evaluation/triples.ipynb #b820f65f
-def _gold_documents(found: list[Fact], gold: list[Fact]) -> dict[str | None, str]:
+def _gold_documents(found: list[Fact], gold: list[Fact]) -> dict[str, str]:
     """The gold's name for each document of either side. There are none if the gold has none."""
     ours, theirs = ({fact.more[0] or "" for fact in side} for side in (found, gold))
     if theirs == {""}:
@@ -127,9 +124,12 @@ class _Triple(NamedTuple):
     tail: _End
 
 
-def _triples(facts: list[Fact], documents: dict[str | None, str]) -> list[_Triple]:
+def _triples(facts: list[Fact], documents: dict[str, str]) -> list[_Triple]:
     end, label = cache(_end), cache(plain_label)
-    return [_Triple(documents.get(m[0], ""), end(h), label(r), end(t)) for h, r, t, m in facts]
+    return [
+        _Triple(documents.get(more[0] or "", ""), end(head), label(relation), end(tail))
+        for head, relation, tail, more in facts
+    ]
 
 
 def _match(

@@ -68,7 +68,8 @@ def read_aliases(source: Any, encoding: str = "utf-8") -> list[tuple[str, str, s
     if source is None:
         return []
     what = "list of aliases"
-    rows = read_table(as_table(source, list(_ALIAS), what), _ALIAS | DOCUMENT, encoding=encoding)
+    table = as_table(source, list(_ALIAS), what)
+    rows = read_table(table, _ALIAS | DOCUMENT, required=_ALIAS, encoding=encoding)
     cells = Table(source, rows, what).cells(("entity", "alias"), ("document",))
     return [(entity, unwrapped(alias), document) for entity, alias, document in cells]
 
@@ -95,8 +96,8 @@ class Entities(dict[str, Entity]):
 def with_aliases(listed: Mapping[str, Entity], source: Any, encoding: str = "utf-8") -> Entities:
     """The entities with the user's aliases. Those of any other entity are reported."""
     given, named = read_aliases(source, encoding), defaultdict[str, list[str]](list)
-    for entity in listed.values() if given else ():
-        named[name_key(entity.name)].append(entity.id)
+    for each in listed.values() if given else ():
+        named[name_key(each.name)].append(each.id)
     aliases: dict[str | None, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     strangers = []
     for entity, alias, document in given:

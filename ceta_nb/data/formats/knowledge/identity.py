@@ -9,7 +9,9 @@ __all__ = ['entities_of', 'plain_label', 'identified']
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from functools import cache
 
+from ...corpus import NEGATIVE_NAMES
 from .terms import Fact, local_name, spaced
 from ...sentences import OPENERS
 from ...spelling import plain_name, unlisted
@@ -109,7 +111,8 @@ def _first_spellings(names: Iterable[str | None]) -> dict[str | None, str]:
 
 def identified(stated: Iterable[Fact], where: str) -> list[Fact]:
     """The facts, with a whole entity at each end."""
-    facts = list(stated)
+    no_relation, label = {*map(plain_label, NEGATIVE_NAMES)}, cache(plain_label)
+    facts = [fact for fact in stated if label(fact.relation) not in no_relation]
     relations = _first_spellings(fact.relation for fact in facts)
     kinds = _first_spellings(end.type for fact in facts for end in (fact.head, fact.tail))
     uses = [
