@@ -467,7 +467,7 @@ def test_namesakes_are_told_apart_by_their_ids_or_their_types(file):
 
 def test_a_name_without_an_id_or_a_type_joins_the_entity_that_has_one():
     rows = [PARIS[0], ("PARIS", "in", "Europe"), ("Europe", "has", "France", "Place")]
-    assert ids(pd.DataFrame(rows, columns=COLUMNS)) == [
+    assert ids([dict(zip(COLUMNS, row, strict=False)) for row in rows]) == [
         (f"{EX}1", f"{EX}2"),
         (f"{EX}1", "location:europe"),
         ("location:europe", f"{EX}2"),
