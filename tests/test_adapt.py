@@ -183,8 +183,8 @@ def test_mistakes_are_named(model, demo_model, clean):
             adapting.adapt(corpus, how)
 
 
-def test_a_poor_sample_warns_and_still_works(model, demo, clean):
-    with pytest.warns(ceta.CetaWarning, match="No row has the label 'NA'"):
+def test_relations_alone_are_refused_and_a_small_sample_warns(model, demo, clean):
+    with pytest.raises(ceta.CetaError, match="No row has the label 'NA'"):
         model.adapt(demo.dev[demo.dev.label_ids > 0], "ba-set")
     sentence = clean[clean.sentence_ids == clean.sentence_ids[clean.label_ids.argmax()]]
     with pytest.warns(ceta.CetaWarning, match=f"only {len(sentence)} rows"):

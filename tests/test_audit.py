@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -118,6 +118,25 @@ def test_a_label_of_one_pair_is_not_flagged_for_being_missing_from_its_fold(fits
     with pytest.warns(ceta.CetaWarning, match="'rare'"):
         issues = ceta.find_label_issues(rows_of(*rows, ("a", "saw", "b", "rare")))
     assert issues["row"].iloc[-1] == 12 and not issues["flagged"].any()
+
+
+def test_folds_that_doubt_every_row_of_a_label_do_not_erase_it(fits):
+    rows = [(f"p{n}", verb, "q", verb) for n in range(6) for verb in ("owns", "likes")]
+    rare = [(f"r{n}", "saw", "s", "rare") for n in range(6)]
+    corpus = rows_of(*rows, *rare, ("a", "likes", "b", "owns"))
+    issues = ceta.find_label_issues(corpus)
+    assert issues.query("label == 'rare'").score.gt(0.9).all()
+    assert issues.query("flagged").row.tolist() == [18]
+
+
+def test_rows_about_one_entity_share_a_fold_under_any_of_its_names(fits):
+    rows = [
+        (f"{name}{n}", v, "q", v) for n in range(9) for name, v in (("p", "owns"), ("P.", "likes"))
+    ]
+    corpus = rows_of(*rows)
+    links = np.array([name.replace("P.", "p") for name in corpus.spellings()], dtype=object)
+    ceta.find_label_issues(replace(corpus, links=links))
+    assert all(set(np.bincount((train.origins[:, 1] - 1) // 2)) == {0, 2} for train, _ in fits)
 
 
 def test_placeholder_names_are_split_by_sentence(fits):

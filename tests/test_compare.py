@@ -1,10 +1,13 @@
 import importlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass, replace
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from support import TINY_BERT, quick_fit
@@ -14,6 +17,7 @@ from ceta_nb.cli.app import main
 from ceta_nb.methods.plain import Plain
 from ceta_nb.methods.recipes import resolve
 from ceta_nb.workflows.comparisons import own_code, runs
+from ceta_nb.workflows.comparisons.store import Shelf
 from ceta_nb.workflows.comparisons.systems import choose_baselines, plan_systems
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*Relations are collapsing")
@@ -99,6 +103,12 @@ def test_a_class_of_the_users_takes_a_shared_setting_that_has_no_default():
         weight: float
 
     assert planned(["ce", Mine], weight=2)["Mine"].recipe.method.weight == 2
+
+
+def test_shared_descriptions_go_to_the_system_with_a_teacher():
+    described = {"born_in": "{head} was born in {tail}."}
+    systems = planned({"ce": {}, "best": {"preset": "best"}}, relations=described)
+    assert ["relations" in system.keywords for system in systems.values()] == [False, True]
 
 
 def test_a_baseline_serves_other_encoders_unless_that_is_ambiguous():
@@ -232,14 +242,56 @@ def test_a_helper_in_a_module_is_followed_and_another_process_agrees(tmp_path):
     assert own_code.code_fingerprint(mine.Mine) != theirs.strip()
 
 
-def test_a_run_that_was_named_without_its_helpers_is_used_with_a_warning(data, tmp_path, fits):
-    method = as_in_a_notebook(HELPED)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(method, "__module__", "ceta_nb.as_if")  # its name then has no fingerprint
-        compare(data, method, folder=tmp_path)
-    with pytest.warns(ceta.CetaWarning, match="did not follow the helpers"):
-        compare(data, method, folder=tmp_path)
-    assert len(fits) == 1
+def test_a_run_is_made_again_when_a_file_that_a_setting_names_has_changed(data, tmp_path, fits):
+    vectors, folder = tmp_path / "vectors.txt", tmp_path / "runs"
+    for text, count in [("in 1 0", 1), ("in 1 0", 1), ("in 0 1", 2), ("in 1 0", 2)]:
+        vectors.write_text(text)
+        os.utime(vectors, (0, 0))
+        compare(data, vectors=vectors, folder=folder)
+        assert len(fits) == count
+
+
+def test_a_models_folder_counts_and_other_folders_do_not(data, tmp_path, monkeypatch):
+    def key(**settings):
+        [system] = plan_systems("ce", "bert", "demo", settings)
+        return Shelf("runs", runs.Task.of(data, "test"), system.recipe).key
+
+    monkeypatch.chdir(tmp_path)
+    for name in ("mine", "linear", "notes"):  # "linear" is the schedule
+        (tmp_path / name).mkdir()
+    for name in ("mine", "linear"):
+        (tmp_path / name / "config.json").write_text("{}")
+    before = key(pretrained="mine"), key(pretrained="notes")
+    for name in ("linear", "notes"):
+        (tmp_path / name / "model.safetensors").write_text("other")
+    assert (key(pretrained="mine"), key(pretrained="notes")) == before
+    (tmp_path / "mine/model.safetensors").write_text("other")
+    assert key(pretrained="mine") != before[0]
+
+
+def test_a_file_of_format_1_serves_until_its_vectors_or_its_code_change(
+    tmp_path, monkeypatch, fits
+):
+    """The archive holds rows, vectors, a method and its run. Never rewrite it."""
+    shutil.unpack_archive(Path(__file__).parent / "saved/own-run-1.zip", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    [path], rows = Path("runs").iterdir(), ceta.read("rows.jsonl")
+    record, source = json.loads(path.read_bytes()), Path("method.txt").read_text()
+    os.utime("vectors.txt", (0, 0))
+
+    def again(source):
+        data = ceta.Dataset("rows", rows, test=rows)
+        return compare(
+            data, as_in_a_notebook(source), epochs=8, vectors="vectors.txt", folder="runs"
+        )
+
+    assert again(source).table.f1.item() == pytest.approx(record["f1"]) and record["f1"] > 0
+    assert len(fits) == (sys.version_info[:2] != (3, 11))  # its code was that version's
+    again(source.replace("SCALE = 1", "SCALE = 2"))
+    os.utime(path, (0, 0))
+    os.utime("vectors.txt", (1, 1))
+    again(source)
+    assert len(fits) == 2
 
 
 def test_any_other_change_trains_again(data, tmp_path, fits):
@@ -254,9 +306,12 @@ def test_any_other_change_trains_again(data, tmp_path, fits):
             return 2, 1
 
     retold = replace(data.train, texts=[text.upper() for text in data.train.texts])
+    one_entity = np.full(len(data.train.mentions), "Ilse", dtype=object)
     changes = [
         {}, {"seeds": [1]}, {"dropout": 0.1}, {"split": "dev"}, {"encoders": "pcnn"},
         {"methods": first_draft}, {"methods": Mine}, {"measure": lambda model: {"one": 1}},
+        {"data": replace(data, train=data.train.marked(data.train.label_ids > 0))},
+        {"data": replace(data, train=replace(data.train, links=one_entity))},
         {"data": replace(data, train=retold)}, {"data": replace(data, dev=data.dev[:90])},
         {"data": replace(data, train=ceta.inject_noise(data.train, 0.01))},
         {"data": replace(data, test=ceta.inject_noise(data.test, 0.01))},
@@ -282,9 +337,9 @@ def test_a_damaged_or_newer_file_is_named(data, tmp_path):
     for text, message in [
         ("<<<<<<< HEAD", "delete it"),
         ("[]", "delete it"),
-        (json.dumps(record | {"predictions": "AAAA"}), "delete it"),
+        (json.dumps(record | {"found": "AAAA"}), "delete it"),
         (json.dumps(record | {"seed": 5}), "not the run that its name says"),
-        (json.dumps(record | {"version": 2}), "newer format"),
+        (json.dumps(record | {"version": 3}), "newer format"),
     ]:
         path.write_text(text)
         with pytest.raises(ceta.CetaError, match=f"{path.name}.*{message}"):

@@ -30,7 +30,10 @@ def comparison_of(data, rates, seeds=3):
     def run(name, seed):
         ids = spoilt(task.scored, rates[name], seed)
         scores = precision_recall_f1(tally(task.scored.label_ids, ids, 0).sum(0))
-        return Run("", "test", seed, {"method": "ce"}, "", seed, None, *scores, {name: 2}, [], ids)
+        about = "", "test", seed, {"method": "ce"}, "", seed, None
+        return Run(
+            *about, *scores, {name: 2}, [], False, np.stack([ids.nonzero()[0], ids[ids > 0]])
+        )
 
     runs = {name: [run(name, seed) for seed in range(seeds)] for name in rates}
     return tabulate(data, task, systems, runs, choose_baselines(systems, None))

@@ -43,7 +43,8 @@ def corpus_over(words, pairs):
 @given(sentences(), st.none() | st.integers(0, 5), st.integers(1, 70), st.booleans())
 def test_a_crop_keeps_both_entities_whole_within_its_limit(sentence, window, limit, share):
     words, pairs = sentence
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*longer than max_length")
         laid = lay_out(corpus_over(words, pairs), TOKENIZER, None, window, limit, share)
     for row, pair in enumerate(pairs):
         ids = np.split(laid.ids - 1, laid.starts[1:])[laid.sequence[row]]

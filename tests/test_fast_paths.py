@@ -13,7 +13,7 @@ from ceta_nb.networks.fast import cpu as fast_tables
 from ceta_nb.networks.fast.cpu import quick_dropout
 from ceta_nb.training import optimising
 
-pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
+pytestmark = pytest.mark.filterwarnings("ignore:.*Relations are collapsing")
 
 
 def outputs_and_gradients(encoder, corpus):

@@ -15,7 +15,7 @@ from ceta_nb.methods.lexical.cotype_rm import JointEmbedding, edge_loss, hinge
 from ceta_nb.networks.encoders.features import Vocabulary
 from ceta_nb.networks.lexicon import brown
 
-pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
+pytestmark = pytest.mark.filterwarnings("ignore:.*Relations are collapsing")
 
 
 def features_of(corpus, paths, extra=False):

@@ -12,7 +12,7 @@ from ceta_nb.networks.encoders import budget
 from ceta_nb.networks.encoders.batches import padded_cuts
 from ceta_nb.system.hardware import seeded
 
-pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
+pytestmark = pytest.mark.filterwarnings("ignore:.*Relations are collapsing")
 SHAPE = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 4}
 SHAPE |= {"intermediate_size": 128, "vocab_size": 300}
 STILL = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}

@@ -13,7 +13,7 @@ import ceta_nb as ceta
 from benchmarks.published import KBP, NYT
 from ceta_nb.methods.recipes import resolve
 
-pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
+pytestmark = pytest.mark.filterwarnings("ignore:.*Relations are collapsing")
 SELECTORS = ("rl1", "rl2", "dsgan", "arnor", "sent")
 
 

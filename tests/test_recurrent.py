@@ -10,7 +10,7 @@ import ceta_nb as ceta
 from ceta_nb.methods.base import RowObjective
 from ceta_nb.workflows.comparisons import comparing
 
-pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
+pytestmark = pytest.mark.filterwarnings("ignore:.*Relations are collapsing")
 
 
 @pytest.mark.parametrize("name", RECURRENT)

@@ -14,7 +14,7 @@ from ceta_nb.methods.selectors import arnor, dsgan, rl1, rl2, sent
 from ceta_nb.methods.selectors.policies import ON_HOST, aid_settings, logits_along, walk
 from ceta_nb.training.loop import train
 
-pytestmark = pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
+pytestmark = pytest.mark.filterwarnings("ignore:.*Relations are collapsing")
 
 
 @pytest.fixture(autouse=True)

@@ -86,6 +86,7 @@ def choose_cuts(odds: Floats, listed: Mask, negative: int) -> Cuts:
 # %% ../../nbs/api/evaluation/thresholds.ipynb #4f710325
 def outcomes(listed: Mask, chosen: Mask, negative: int) -> tuple[Ints, Ints, Ints]:
     """The pair, the true label and the predicted label of each answer that either side gives."""
-    pairs, labels = np.nonzero(listed | chosen)
+    is_relation = np.arange(listed.shape[1]) != negative
+    pairs, labels = np.nonzero(np.where(is_relation, listed | chosen, listed & chosen))
     gold, found = (np.where(side[pairs, labels], labels, negative) for side in (listed, chosen))
     return pairs, gold, found

@@ -70,11 +70,10 @@ def _clean_rows(corpus: Corpus, labels: tuple[str, ...], negative: str | None) -
             "Adapting needs at least two labels."
         )
     if negative is not None and corpus.negative_id not in corpus.label_ids:
-        message = (
-            f"No row has the label {negative!r}, so the adapted model will seldom predict it. "
+        raise CetaError(
+            f"No row has the label {negative!r}, so the adapted model would seldom predict it. "
             "Adapt to a random sample of pairs, with and without a relation."
         )
-        warnings.warn(message, CetaWarning, stacklevel=4)
     return corpus
 
 # %% ../../nbs/api/methods/adapting.ipynb #50a65c99

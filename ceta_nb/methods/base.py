@@ -45,11 +45,7 @@ class Method(Settings, ABC):
 
     def takes_head(self, head: Head) -> bool:
         """Whether it can train this head. Any method can train a softmax."""
-        return head is SOFTMAX or self.takes_several_labels()
-
-    def takes_several_labels(self) -> bool:
-        """Whether it can train with `multi_label`."""
-        return False
+        return head is SOFTMAX
 
     def why_not_split(self) -> str | None:
         """The reason that its batches cannot be cut into parts, if there is one."""
@@ -100,8 +96,8 @@ class LossMethod(Method):
 
     takes_targets: ClassVar[bool] = False  # whether its loss heeds soft targets and weights
 
-    def takes_several_labels(self) -> bool:
-        return self.takes_targets and not getattr(self, "partial", None)
+    def takes_head(self, head: Head) -> bool:
+        return head is SOFTMAX or (self.takes_targets and not getattr(self, "partial", None))
 
     def shape(self) -> tuple[int, int]:
         """How many classifiers it needs, and how many optimiser steps it takes on a batch."""

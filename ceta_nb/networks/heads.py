@@ -109,6 +109,11 @@ class Head(SoftmaxLoss):
         """(N, K): every label that each row is given."""
         return self.decide(scores)[:, None] == np.arange(scores.shape[1])
 
+    def nearest(self, scores: Floats, given: Ints) -> Ints:
+        """Each row's `given` label if that is chosen, and otherwise the likeliest."""
+        agrees = (given >= 0) & self.chosen(scores)[np.arange(len(given)), given]
+        return np.where(agrees, given, self.decide(scores))
+
     def held(
         self, scores: Floats, negative: int, threshold: float | None = None
     ) -> tuple[Ints, Ints, Floats]:

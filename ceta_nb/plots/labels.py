@@ -35,9 +35,8 @@ def plot_labels(data: Corpus | Dataset | Mapping[str, Corpus], ax: Axes | None =
     places = np.arange(len(counts))
     ax.hlines(places, shares.min(axis=1), shares.max(axis=1), "#BBBBBB", linewidth=3, zorder=1)
     for index, split in enumerate(shares):
-        ax.plot(
-            shares[split], places, linestyle="", fillstyle="none", mew=1.5, **series_style(index)
-        )
+        style = series_style(index) | {"linestyle": "", "fillstyle": "none", "mew": 1.5}
+        ax.plot(shares[split], places, **style)
     names = [f"{split} ({total:,} rows)" for split, total in counts.sum().items()]
     side_legend(ax, dict(zip(names, ax.lines[-len(names) :], strict=True)))
     ax.set_xscale("log")
@@ -54,9 +53,10 @@ def plot_labels(data: Corpus | Dataset | Mapping[str, Corpus], ax: Axes | None =
 # %% ../../nbs/api/plots/labels.ipynb #7ac26a58
 def plot_confusion(model: Model, corpus: Corpus, ax: Axes | None = None) -> Axes:
     """Labels, down the side, against the model's predictions. Unused labels are left out."""
-    require_model(model)
-    given = in_terms_of(corpus, model.labels, model.negative, "corpus to score").label_names()
-    counts = pd.crosstab(given, model.predict(corpus).prediction.to_numpy())
+    names = np.array(require_model(model).labels, dtype=object)
+    corpus = in_terms_of(corpus, model.labels, model.negative, "corpus to score")
+    _, given, found = model.scorer.head.answers(model._log_probabilities(corpus), corpus)
+    counts = pd.crosstab(names[given], names[found])
     used = [label for label in model.labels if label in counts.index or label in counts.columns]
     counts = counts.reindex(index=used, columns=used, fill_value=0)
     side = 1.2 + 0.42 * len(used) + 0.06 * max(map(len, used))

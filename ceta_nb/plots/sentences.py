@@ -11,10 +11,11 @@ import textwrap
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..data.corpus import Corpus
+from ..data.corpus import Corpus, renumber
 from ..data.labels import require_corpus
 from ..errors import CetaError
 from ..model import Model, require_model
@@ -24,12 +25,12 @@ from .style import COLOURS, GREY, set_title, styled_axes
 def row_notes(corpus: Corpus, model: Model | None) -> pd.DataFrame:
     """What to say of each row, as text."""
     require_corpus(corpus, "corpus")
-    notes = {"label": corpus.label_names()}
+    notes: dict[str, Any] = {"label": corpus.label_names()}
     if model is not None:
-        predicted = require_model(model).predict(corpus)
-        own_names = dict(zip(model.labels, model.names_for(corpus), strict=True))
-        notes["prediction"] = predicted.prediction.map(lambda name: own_names.get(name, name))
-        notes["confidence"] = predicted.confidence.map("{:.2f}".format)
+        names, scores = require_model(model).names_for(corpus), model._log_probabilities(corpus)
+        said = model.scorer.head.nearest(scores, renumber(corpus.label_ids, corpus.labels, names))
+        notes["prediction"] = [names[label] for label in said]
+        notes["confidence"] = [f"{np.exp(row[k]):.2f}" for row, k in zip(scores, said, strict=True)]
     further = {str(k): v for k, v in corpus.extra.items() if k not in notes}
     table = pd.DataFrame(notes | further)
     return table.astype(object).where(table.notna(), "(none)").map(str)

@@ -6,7 +6,7 @@
 __all__ = ['THRESHOLDS', 'Tradeoff', 'plot_thresholds']
 
 # %% ../../nbs/api/plots/thresholds.ipynb #6d7b046e
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -15,9 +15,10 @@ from matplotlib.axes import Axes
 from ..config.settings import Weight, checked
 from ..data.corpus import Corpus
 from ..data.labels import in_terms_of
-from ..evaluation.metrics import Floats, precision_recall_f1, tally
-from ..evaluation.shift import Offsets, bias_adjustment
+from ..evaluation.metrics import AnswerKey, Floats, precision_recall_f1
+from ..evaluation.shift import bias_adjustment
 from ..model import Model, require_model
+from ..networks.heads import Head
 from .style import GREY, series_style, set_title, side_legend, styled_axes
 from ..scorers.adapted import Adapted
 
@@ -32,25 +33,28 @@ class Tradeoff:
     corpus: Corpus
     scores: Floats  # log-probabilities
     offsets: Floats  # the prior, at strength 1
+    head: Head
     adapted: bool
 
     @classmethod
     def of(cls, model: Model, corpus: Corpus) -> Self:
         """Score the corpus."""
-        require_model(model)
+        scorer, head = require_model(model).scorer, model.scorer.head
         corpus = in_terms_of(corpus, model.labels, model.negative, "corpus to score")
-        scorer = model.scorer.inner if isinstance(model.scorer, Adapted) else model.scorer
+        if isinstance(scorer, Adapted) and not head.has_thresholds:
+            scorer = scorer.inner
         offsets = bias_adjustment(corpus.label_ids, np.array([*model.label_counts.values()])).values
-        scores = scorer.log_probabilities(corpus)
-        return cls(corpus, scores, np.array(offsets), scorer is not model.scorer)
+        scores = replace(model, scorer=scorer)._log_probabilities(corpus)
+        against_none = np.array(offsets) - offsets[corpus.negative_id]
+        return cls(corpus, scores, against_none, head, scorer is not model.scorer)
 
     def curves(self, prior: float) -> Floats:
         """Precision, recall and F1 at each of `THRESHOLDS`, shape (100, 3)."""
-        scores = Offsets((prior * self.offsets).tolist())(self.scores)
-        best, confidence = scores.argmax(1), np.exp(scores.max(1))
-        negative = self.corpus.negative_id
-        kept = (np.where(confidence > threshold, best, negative) for threshold in THRESHOLDS)
-        counts = [tally(self.corpus.label_ids, labels, negative).sum(0) for labels in kept]
+        head, key = self.head, AnswerKey(self.corpus, self.head.has_thresholds)
+        scores = head.from_odds(head.odds(self.scores) + prior * self.offsets)
+        least = 0 if head.has_thresholds else None
+        rows, labels, chances = head.held(scores, self.corpus.negative_id, least)
+        counts = [key.tallies(rows[chances > t], labels[chances > t]).sum(0) for t in THRESHOLDS]
         return precision_recall_f1(np.array(counts))
 
     def draw(self, prior: float, ax: Axes | None) -> Axes:

@@ -27,17 +27,18 @@ def _opinions(corpus: Corpus, model: Model) -> pd.DataFrame:
     given = renumber(corpus.label_ids, corpus.labels, names)
     known = {model.negative, *model.relations.names} if reads and model.relations else set()
     taught = np.array([*(n > 0 or x in known for x, n in model.label_counts.items()), False])[given]
-    chances = np.exp(model._log_probabilities(corpus, given)).astype(np.float64)
+    scores, head = model._log_probabilities(corpus, given), model.scorer.head
+    chances = np.exp(scores).astype(np.float64)
     is_given = given[:, None] == np.arange(len(names))
-    own, rival = np.where(is_given, chances, 0).max(1), model.scorer.head.rival(chances, is_given)
+    own, rival = np.where(is_given, chances, 0).max(1), head.rival(chances, is_given)
     doubt = np.where(taught, rival / (rival + own), np.nan)
-    suggested = np.array(names, dtype=object)[chances.argmax(1)]
+    suggested = np.array(names, dtype=object)[head.nearest(scores, given)]
     return pd.DataFrame({"suggested": suggested, "score": doubt})
 
 # %% ../../nbs/api/workflows/audit.ipynb #578f5870
 def _pair_groups(corpus: Corpus) -> Ints:
     """A number for each row, shared by the rows that must be held out together."""
-    names = pd.factorize(pd.Series([name.casefold() for name in corpus.entity_names()]))[0]
+    names = pd.factorize(pd.Series([name.casefold() for name in corpus.identities()]))[0]
     pairs = np.sort(names[corpus.pairs], axis=1)
     _, groups, sizes = np.unique(pairs, axis=0, return_inverse=True, return_counts=True)
     groups = groups.reshape(-1)
@@ -104,16 +105,15 @@ def find_label_issues(
     if model is None:
         opinions = _held_out_opinions(corpus, **training)
     elif unused := [name for name in training if name != "progress"]:
-        raise CetaError(
-            f"With a model nothing is trained, so {unused[0]} has no use. Give only one."
-        )
+        raise CetaError(f"With a model nothing is trained, so {unused[0]} has no use.")
     else:
         opinions = _opinions(corpus, require_model(model))
     _warn_of_unjudged(corpus, opinions["score"])
     issues = pd.DataFrame(
         {"row": np.arange(len(corpus)), "label": corpus.label_names(), **opinions}
     )
-    issues["flagged"] = issues["score"] > threshold
+    is_learnt = issues.groupby("label")["score"].transform("min") <= THRESHOLD
+    issues["flagged"] = (issues["score"] > threshold) & (is_learnt | (model is not None))
     return issues.sort_values("score", ascending=False, kind="stable", ignore_index=True)
 
 # %% ../../nbs/api/workflows/audit.ipynb #8f0f91ce
@@ -145,7 +145,7 @@ def _relabelled(corpus: Corpus, flagged: pd.DataFrame) -> Corpus:
     fixed = corpus.with_labels(labels)
     changed = fixed.label_ids != corpus.label_ids
     order = np.argsort(changed, kind="stable")  # of two equal rows, an unchanged one stays
-    rows = pd.DataFrame(np.column_stack([fixed.pairs, fixed.label_ids])[order])
+    rows = pd.DataFrame(np.column_stack([fixed.pair_ids, fixed.label_ids])[order])
     return fixed[~(changed & rows.duplicated().to_numpy()[order.argsort()])]
 
 

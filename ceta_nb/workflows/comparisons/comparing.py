@@ -25,7 +25,7 @@ from ...system.hardware import seeded
 from ...system.progress import progress_bar
 from .results import Comparison, check_measures, tabulate
 from .runs import Measure, Run, Task, train_run
-from .store import load_run, run_path, save_run
+from .store import Shelf
 from ceta_nb.workflows.comparisons.systems import (
     Encoders,
     Methods,
@@ -75,8 +75,6 @@ def compare(
     **settings: Any,  # any value of the preset; each goes to the runs that take it
 ) -> Comparison:
     """Train each method on each encoder with each seed, and test the differences."""
-    systems, seeds = plan_systems(methods, encoders, preset, settings), list_seeds(seeds)
-    baselines = choose_baselines(systems, baseline)
     if not (measure is None or callable(measure)):
         raise CetaError(f"measure must be a function of a model, not {measure!r}.")
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:
@@ -85,15 +83,13 @@ def compare(
             "seeds and the same folder."
         )
     data = open_dataset(data)
-    task = Task.of(data, split)
-    systems = [system.for_corpus(task.train) for system in systems]
+    task, seeds = Task.of(data, split), list_seeds(seeds)
+    systems = plan_systems(methods, encoders, preset, settings, task.train)
+    baselines = choose_baselines(systems, baseline)
+    shelves = {} if folder is None else {s.name: Shelf(folder, task, s.recipe) for s in systems}
 
     def kept(system: System, seed: int) -> Run | None:
-        run = (
-            None
-            if folder is None
-            else load_run(run_path(folder, task, system.recipe, seed), task, seed)
-        )
+        run = shelves[system.name].load(seed) if shelves else None
         return None if run and measure and run.measures is None else run
 
     jobs = [(system, seed) for seed in seeds for system in systems]
@@ -109,8 +105,8 @@ def compare(
             if (run := kept(system, seed)) is None:
                 run = train_run(task, system, seed, measure, progress)
                 check_measures(run)
-                if folder is not None:
-                    save_run(run, run_path(folder, task, system.recipe, seed))
+                if shelves:
+                    shelves[system.name].save(run)
             runs[system.name].append(run)
     return tabulate(data, task, systems, runs, baselines)
 
@@ -136,7 +132,8 @@ def search_dropouts(
     **settings: Any,
 ) -> pd.DataFrame:
     """Each combination tried, in order, with its mean `dev_f1`. One is marked `best`."""
-    recipe = resolve(preset, method, encoder, settings)
+    opened = open_dataset(data)
+    recipe = resolve(preset, method, encoder, settings, opened.train)
     tags, values = {"all", recipe.names["encoder"], *recipe.encoder.tags}, recipe.describe()
     grids = grids or next(grid for tag, grid in GRIDS.items() if tag in tags)
     for name, grid in grids.items():
@@ -144,7 +141,8 @@ def search_dropouts(
             raise CetaError(
                 f"{name} cannot be searched: the model must have it, and its grid a value."
             )
-    opened, best = open_dataset(data), {name: values[name] for name in grids}
+    best = {name: values[name] for name in grids}
+    options: dict[str, Any] = {"preset": preset, "folder": folder, "progress": progress}
     seeds = list(seeds) if isinstance(seeds, Iterable) else seeds
     scores: dict[tuple[float, ...], float] = {}
     for name, grid in grids.items():
@@ -152,10 +150,8 @@ def search_dropouts(
         for trial in line:
             if (key := tuple(trial.values())) not in scores:
                 system = {"trial": {"method": method, "encoder": encoder, **settings, **trial}}
-                options: dict[str, Any] = {"preset": preset, "folder": folder, "progress": progress}
-                scores[key] = compare(
-                    opened, system, None, seeds, split="dev", **options
-                ).runs.f1.mean()
+                result = compare(opened, system, None, seeds, split="dev", **options)
+                scores[key] = result.runs.f1.mean()
         best = max(line, key=lambda trial: scores[tuple(trial.values())])
     table = pd.DataFrame([*scores], columns=[*grids]).assign(dev_f1=[*scores.values()])
     return table.assign(best=[key == tuple(best.values()) for key in scores])

@@ -16,10 +16,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...data.corpus import Ints
 from ...data.datasets.loading import Dataset
 from ...data.writing import write_table
 from ...errors import CetaError
-from ...evaluation.statistics import interval, p_value, resample_mean_f1
+from ...evaluation.metrics import AnswerKey, Floats, precision_recall_f1
+from ...evaluation.statistics import interval, p_value, resample_tallies
 from ...system.files import check_writable, replacing
 from .reports import latex_table, markdown_table, percent
 from .runs import Run, Task
@@ -41,21 +43,18 @@ def check_measures(run: Run) -> None:
         raise CetaError(f"measure returned {clashes[0]!r}, which is a column already. Rename it.")
 
 
-def _run_row(system: System, run: Run, synthetic: bool) -> dict[str, Any]:
+def _run_row(system: System, run: Run, tallies: Ints, synthetic: bool) -> dict[str, Any]:
     names = {"system": system.name, "method": run.settings["method"], "encoder": system.encoder}
     values = vars(run) | names | {"warnings": " ".join(run.warnings), "synthetic": synthetic}
+    values["precision"], values["recall"], values["f1"] = precision_recall_f1(tallies.sum(0))
     return {column: values[column] for column in _RUN_COLUMNS} | (run.measures or {})
 
 
 def _system_rows(
-    frame: pd.DataFrame, runs: Mapping[str, Sequence[Run]], baselines: Mapping[str, str], task: Task
+    frame: pd.DataFrame, resamples: Mapping[str, Floats], baselines: Mapping[str, str]
 ) -> pd.DataFrame:
     measures = [column for column in frame if column not in _RUN_COLUMNS]
     groups = dict(iter(frame.groupby("system", sort=False)))
-    resamples = {
-        name: resample_mean_f1(task.scored, [run.predictions for run in runs[name]])
-        for name in runs
-    }
     rows = []
     for name, group in groups.items():
         row = dict(group.iloc[0]) | dict(group[_MEANS + measures].mean(skipna=False))
@@ -152,12 +151,14 @@ class Comparison:
         return f'<div class="tex2jax_ignore mathjax_ignore">{parts}</div>'
 
 # %% ../../../nbs/api/workflows/comparisons/results.ipynb #814f7838
-def _note(table: pd.DataFrame, task: Task) -> str:
+def _note(table: pd.DataFrame, task: Task, by_pairs: bool) -> str:
     seeds, negative, baselines = table.seeds.iloc[0], task.train.negative, table.baseline.unique()
     scores = "Micro scores in percent" + ("" if negative is None else f", without {negative!r}")
     means = "one seed" if seeds == 1 else f"mean of {seeds} seeds, ± their deviation"
     against = baselines[0] if len(baselines) == 1 else "the baseline on the same encoder"
-    resampled = "sentences" if seeds == 1 else "sentences and seeds"
+    scores += ", marking each pair once on all its relations" * by_pairs
+    texts = "sentences" if task.scored.context == "sentence" else "passages"
+    resampled = texts if seeds == 1 else f"{texts} and seeds"
     selection = " Dev also chose each run's epoch, which flatters it." * (task.split == "dev")
     return (
         f"{scores}; {means}. ΔF1 is against {against}. Intervals and p come from a paired "
@@ -174,8 +175,14 @@ def tabulate(
 ) -> Comparison:
     """Finished runs as a `Comparison`."""
     synthetic = data.synthetic or task.train.synthetic or task.scored.synthetic
-    rows = [_run_row(system, run, synthetic) for system in systems for run in runs[system.name]]
+    by_pairs = any(run.by_pairs for own in runs.values() for run in own)
+    key, rows, resamples = AnswerKey(task.scored, by_pairs), [], {}
+    for system in systems:
+        tallies = [key.tallies(*run.found) for run in runs[system.name]]
+        resamples[system.name] = resample_tallies(tallies, task.scored.sentence_ids)
+        for run, counts in zip(runs[system.name], tallies, strict=True):
+            rows.append(_run_row(system, run, counts, synthetic))
     frame = pd.DataFrame(rows).astype({"dev_f1": float})
-    table = _system_rows(frame, runs, baselines, task)
+    table = _system_rows(frame, resamples, baselines)
     title = f"{data.name}: {len(task.scored):,} {'synthetic ' * synthetic}{task.split} rows"
-    return Comparison(frame, table, title, _note(table, task))
+    return Comparison(frame, table, title, _note(table, task, by_pairs))

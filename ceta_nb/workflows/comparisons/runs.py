@@ -6,6 +6,7 @@
 __all__ = ['Measure', 'Task', 'Run', 'train_run']
 
 # %% ../../../nbs/api/workflows/comparisons/runs.ipynb #37d2191d
+import hashlib
 import time
 import warnings
 from collections.abc import Callable, Mapping
@@ -13,14 +14,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, Self
 
+import numpy as np
 import pandas as pd
 
 from ...config.settings import checked
-from ...data.corpus import Corpus, Ints, fingerprint
+from ...data.corpus import Corpus, Ints, fingerprint, renumber
 from ...data.datasets.loading import Dataset
-from ...data.labels import in_terms_of, require_labelled
+from ...data.labels import in_terms_of, require_labelled, reviewed_rows
 from ...errors import CetaError, CetaWarning, explained
-from ...evaluation.metrics import precision_recall_f1, tally
+from ...evaluation.metrics import AnswerKey, precision_recall_f1
 from ...fitting import fit
 from ...model import Model
 from ...system.hardware import describe_hardware
@@ -62,6 +64,15 @@ class Task:
         """A hash of every text, mention, row and label."""
         return fingerprint(self.train, self.dev, self.scored)
 
+    @cached_property
+    def marks(self) -> str:
+        """A hash of which rows are checked, and of which mentions are of one entity."""
+        digest = hashlib.sha256()
+        for rows in filter(None, [self.train, self.dev]):
+            numbers = np.r_[reviewed_rows(rows), pd.factorize(rows.identities())[0]]
+            digest.update(numbers.astype("<i8").tobytes())
+        return digest.hexdigest()
+
 # %% ../../../nbs/api/workflows/comparisons/runs.ipynb #73e0312f
 Measure = Callable[[Model], Mapping[str, float]]
 
@@ -82,15 +93,16 @@ class Run:
     f1: float
     measures: dict[str, float] | None  # None if no `measure` was given
     warnings: list[str]
-    predictions: Ints  # a label id for each scored row
+    by_pairs: bool  # whether its model may give a pair several relations, and is marked so
+    found: Ints  # (2, M): the scored row and the label id of each relation that it found
 
 
 def _predict(model: Model, corpus: Corpus) -> tuple[Ints, list[float]]:
-    """Each row's predicted label id; and precision, recall and F1."""
-    ids = pd.Index(model.labels).get_indexer(model.predict(corpus).prediction)
-    return ids, precision_recall_f1(
-        tally(corpus.label_ids, ids, corpus.negative_id).sum(0)
-    ).tolist()
+    """The relations that a model finds; and their precision, recall and F1."""
+    rows, labels, _ = model.held(corpus)
+    found = np.stack([rows, renumber(labels, model.labels, corpus.labels)])
+    tallies = AnswerKey(corpus, model.scorer.head.has_thresholds).tallies(*found)
+    return found, precision_recall_f1(tallies.sum(0)).tolist()
 
 
 def _numbers(measured: Mapping[str, float]) -> dict[str, float]:
@@ -105,17 +117,11 @@ def train_run(
     """Train, score and measure."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", CetaWarning)
+        options = system.keywords | {"seed": seed, "progress": progress, "on_interrupt": "raise"}
         began = time.perf_counter()
-        model = fit(
-            task.train,
-            task.dev,
-            seed=seed,
-            progress=progress,
-            on_interrupt="raise",
-            **system.keywords,
-        )
+        model = fit(task.train, task.dev, **options)
         seconds = time.perf_counter() - began
-        predictions, (precision, recall, f1) = _predict(model, task.scored)
+        found, (precision, recall, f1) = _predict(model, task.scored)
         dev_f1 = None if task.dev is None else _predict(model, task.dev)[1][2]
     raised = {str(warning.message): warning.category for warning in caught}
     for message, category in raised.items():
@@ -133,5 +139,6 @@ def train_run(
         f1=f1,
         measures=None if measure is None else _numbers(measure(model)),
         warnings=[message for message, category in raised.items() if category is CetaWarning],
-        predictions=predictions,
+        by_pairs=model.scorer.head.has_thresholds,
+        found=found,
     )

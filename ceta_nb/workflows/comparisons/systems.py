@@ -15,6 +15,7 @@ from typing import Any
 from ...config.registries import METHODS
 from ...config.settings import Count, Seed, checked
 from ...data.corpus import Corpus
+from ...data.formats.relations import read_relations
 from ...errors import CetaError, unknown
 from ceta_nb.methods.recipes import (
     GIVEN,
@@ -39,23 +40,14 @@ class System:
     keywords: dict[str, Any]  # for `fit`
     recipe: Recipe
 
-    def for_corpus(self, train: Corpus) -> "System":
-        """The system as `fit` will resolve it, now that its training corpus is known."""
-        preset, method, encoder, keywords = self.recipe.call
-        recipe = resolve(preset, method, encoder, keywords, train)
-        if recipe.training.multi_label:
-            raise CetaError(
-                f"compare scores one label for each row, and {self.name} gives several. Set "
-                "multi_label=False, or score each model with `evaluate` or `score_triples`."
-            )
-        return replace(self, recipe=recipe)
-
 
 def _taken(recipe: Recipe) -> set[str]:
     return {*GIVEN, *(name for part in (recipe, *recipe.parts) for name in part.describe())}
 
 
-def _system(entry: str | None, own: Mapping[str, Any], shared: Mapping[str, Any]) -> System:
+def _system(
+    entry: str | None, own: Mapping[str, Any], shared: Mapping[str, Any], train: Corpus | None
+) -> System:
     settings = dict(own)
     choices = {key: settings.pop(key, None) for key in ("preset", "method", "encoder")}
     preset, method, encoder = choices.values()
@@ -63,7 +55,7 @@ def _system(entry: str | None, own: Mapping[str, Any], shared: Mapping[str, Any]
     def recipe_with(names: Iterable[str]) -> Recipe:
         taken = {name: shared[name] for name in names if name in shared and name not in choices}
         settings.update(taken | settings)
-        return resolve(preset, method, encoder, settings)
+        return resolve(preset, method, encoder, settings, train)
 
     # A user's own class has no preset, so it may not resolve without its shared settings.
     recipe = recipe_with(_taken(recipe_with([*GIVEN, *getattr(method, "names", list)()])))
@@ -106,18 +98,25 @@ def _told_apart(system: System, systems: Sequence[System]) -> System:
     crossed = any(o.entry == system.entry and o.encoder != system.encoder for o in systems)
     return replace(system, entry=entry, name=f"{entry} / {system.encoder}" if crossed else entry)
 
-# %% ../../../nbs/api/workflows/comparisons/systems.ipynb #5b49068c
+# %% ../../../nbs/api/workflows/comparisons/systems.ipynb #f9d48214
 def plan_systems(
-    methods: Methods, encoders: Encoders, preset: str, shared: Mapping[str, Any]
-) -> list[System]:
+    methods: Methods, encoders: Encoders, preset: str, shared: Mapping[str, Any],
+    train: Corpus | None = None,
+) -> list[System]:  # fmt: skip
     """Every system of a comparison, resolved, one encoder after another."""
     entries = _entries(methods)
-    systems = [
-        _system(entry, {"preset": preset, "encoder": encoder, **own}, shared)
+    calls = [
+        (entry, {"preset": preset, "encoder": encoder, **own})
         for turn, encoder in enumerate(_listed(encoders, "encoders"))
         for entry, own in entries
         if not (turn and "encoder" in own)
     ]
+    systems = [_system(*call, shared, train) for call in calls]
+    taught = [system.recipe.parts[-1].names["method"] == "teacher" for system in systems]
+    if any(taught) and "relations" in shared and not read_relations(shared["relations"]).types:
+        rest = {name: value for name, value in shared.items() if not name.endswith("relations")}
+        uses = zip(calls, taught, strict=True)
+        systems = [_system(*call, shared if reads else rest, train) for call, reads in uses]
     if encoders is not None and all("encoder" in own for _, own in entries):
         raise CetaError("encoders= would have no effect: every method names its own encoder.")
     taken = {name for system in systems for name in _taken(system.recipe)}
