@@ -21,7 +21,7 @@ from transformers import (
 )
 
 import ceta_nb as ceta
-from ceta_nb.networks.fast.bert_pass import lean_pass
+from ceta_nb.networks.fast.passes import lean_pass
 from ceta_nb.system import hub
 from ceta_nb.system.hub import PINNED, load_model, pinned_name, rebuild_model, save_config
 

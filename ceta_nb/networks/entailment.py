@@ -21,8 +21,8 @@ from torch import Tensor, nn
 
 from ..data.corpus import Ints
 from ..errors import CetaError
-from .fast.deberta_pass import deberta_logits, has_deberta_pass
 from .fast.int8 import IN_INT8
+from .fast.passes import deberta_logits, has_deberta_pass
 from ceta_nb.system.hub import (
     load_model,
     own_precision,
