@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from ..fast.passes import has_lean_pass, lean_pass
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -27,6 +26,7 @@ from .bilstm import AttentionSettings, Recurrent, TwoWayLstm
 from .budget import fits_budget, read_in_parts
 from .tokens import Sequences, lay_out, load_pretrained
 from .words import PairInput, PairSettings
+from ..fast.passes import has_lean_pass, lean_pass
 from ...system.hub import own_precision, rebuild_model, save_config, token_limit
 
 # %% ../../../nbs/api/networks/encoders/transformer.ipynb #db44bd33
