@@ -7,7 +7,7 @@ __all__ = ['decisions_about', 'dev_scores', 'TrainingRows', 'NetworkObjective']
 
 # %% ../../nbs/api/methods/rows.ipynb #69e7a8e3
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -21,7 +21,7 @@ from ..errors import CetaError
 from ..evaluation.metrics import Floats, precision_recall_f1, tally
 from .job import Fitted, Job, ScorerObjective
 from ..networks.encoders.batches import Batch
-from ..networks.heads import SOFTMAX, Head, HeadSettings
+from ..networks.heads import SOFTMAX, Head
 from ..scorers.network import Network
 from ..system.hardware import choose_device
 from ..training.objective import Record
@@ -71,7 +71,7 @@ class TrainingRows(ScorerObjective):
         self.dev_examples = None if job.dev is None else encoder.prepare(job.dev, self.device)
         every = np.arange(len(job.train))
         self.eligible = commonest_label_rows(job.train) if job.training.one_label else every
-        self._teach(HeadSettings.pick(asdict(job.training)).head(self.negative))
+        self._teach(job.training.head(self.negative))
 
     def _teach(self, head: Head) -> None:
         job, floats = self.job, partial(torch.tensor, dtype=torch.float32, device=self.device)
