@@ -29,6 +29,7 @@ from ceta_nb.workflows.scaling.identity import state_of
 
 HERE, DOCS = Path(__file__).parent, Path("docs")
 EXTRACT = "extract model docs --entities facts.csv"
+untyped = pytest.mark.filterwarnings("ignore:The model knows the entity types")
 
 
 @pytest.fixture(scope="module")
@@ -182,6 +183,7 @@ def by_view(names):
     return lambda sentence: spans_of(keys, sentence)
 
 
+@untyped
 @pytest.mark.parametrize(
     "finder",
     [
@@ -204,6 +206,7 @@ def test_shards_of_a_function_that_holds_other_names_are_made_again(model, finde
     assert_same(pd.read_parquet("out"), model.extract(DOCS, entities=finder(second), threshold=0))
 
 
+@untyped
 def test_a_folder_is_unfinished_while_it_is_made_again():
     def finder(stop):
         def find(sentence):
@@ -249,6 +252,8 @@ def test_added_removed_and_edited_documents_are_noticed(model):
 def test_a_folder_in_use_or_with_other_files_or_damaged_is_refused():
     with pytest.raises(ceta.CetaError, match="holds other files"):
         extract(folder="model")
+    Path("out").mkdir()
+    Path("out/Desktop.ini").touch()
     extract()
     with locked(Path("out")), pytest.raises(ceta.CetaError, match="Another run is writing out"):
         extract()

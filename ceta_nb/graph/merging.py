@@ -106,10 +106,15 @@ def merge_shards(
         raise CetaError(f"Cannot write {path} among the shards. Name a file outside their folder.")
     files = [file for folder in folders for file in files_holding("triples", folder)]
     counts: list[int] = []
+
+    def counted(table: pd.DataFrame) -> pd.DataFrame:
+        counts.append(len(table))
+        return table
+
     with scratch_folder(target) as scratch, explained(f"Cannot write {path}", duckdb.Error):
         try:
             with closing(merged(_triples(files), memory_mb, scratch)) as tables:
-                write_triples((counts.append(len(t)) or t for t in tables), path)
+                write_triples(map(counted, tables), path)
         except duckdb.OutOfMemoryException as error:
             raise CetaError(
                 f"{memory_mb:,} MB is too little to merge these shards, or the disk is full. "

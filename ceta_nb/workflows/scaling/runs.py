@@ -6,6 +6,7 @@
 __all__ = ['Run', 'carry_out']
 
 # %% ../../../nbs/api/workflows/scaling/runs.ipynb #beeff306
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -52,6 +53,9 @@ class Run:
         return self.made_with | {"shard_size": self.shard_size, "encoding": self.encoding}
 
 # %% ../../../nbs/api/workflows/scaling/runs.ipynb #d1d3f620
+_LITTER = re.compile(r"\..*|lost\+found|Thumbs\.db|desktop\.ini", re.IGNORECASE)  # of the system
+
+
 def _check_same(run: Run) -> dict[str, int] | None:
     """Refuse a folder that another run began. Gives its totals, if it is finished."""
     if not shards.has_shards(run.folder):
@@ -76,7 +80,7 @@ def _claim(run: Run, held: ExitStack) -> None:
     folder = run.folder
     with explained(f"Cannot write {folder}"):
         folder.mkdir(parents=True, exist_ok=True)
-        others = (p.name for p in folder.iterdir() if p.name[0] != "." and p.name != "lost+found")
+        others = (p.name for p in folder.iterdir() if not _LITTER.fullmatch(p.name))
         if not shards.has_shards(folder) and (other := next(others, None)):
             raise CetaError(f"{folder} holds other files, such as {other}. Name a new folder.")
         try:
@@ -152,7 +156,8 @@ def _finish(run: Run, count: int) -> dict[str, int]:
     for note in _notes(run.folder, count):
         totals.update(documents=note["documents"], skipped=len(note["skipped"]), rows=note["rows"])
         first = first or next(iter(note["skipped"]), None)
-    (listed := run.folder / "_skipped.csv").unlink(missing_ok=True)
+    with explained(f"Cannot write {(listed := run.folder / '_skipped.csv')}"):
+        listed.unlink(missing_ok=True)  # which Windows refuses while a spreadsheet has it open
     if first:
         lists = ([[*map(mended, each)] for each in n["skipped"]] for n in _notes(run.folder, count))
         write_table((pd.DataFrame(each, columns=["document", "cause"]) for each in lists), listed)
