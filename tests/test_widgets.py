@@ -187,7 +187,7 @@ def test_nothing_before_a_sentence_shifts_its_highlights(demo_model, start):
     }
 
 
-@pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
+@pytest.mark.filterwarnings("ignore:These relations may be too rare")
 def test_the_box_marks_a_fact_that_spans_sentences(demo):
     model = quick_fit(demo.train[:60], method="ce", context="document")
     text = "Hello. Ada Voss left. It rained. Korlin was quiet. Goodbye."

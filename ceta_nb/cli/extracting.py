@@ -139,7 +139,8 @@ def extract(
         _check_single(output, plot, device, *documents, finding.entities, names.aliases)
     elif merge or plot:
         raise CetaError("--merge and --plot need a single file. For shards, run `ceta merge` next.")
-    options = finding.keywords(names) | {"threshold": threshold, "device": device}
+    options = finding.keywords(names)
+    options.update(threshold=threshold, device=device)
     if output is not None and sharding:
         options |= sharding | {"precision": precision, "progress": not quiet}
         totals = ceta.extract_shards(model, documents, output, **options)

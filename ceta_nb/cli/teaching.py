@@ -103,7 +103,8 @@ def distil(
     """Train a fast model to imitate MODEL. It takes --rows, and the flags of `ceta train`."""
     from ceta_nb.scorers.saving import check_model_path
 
-    settings = parse_settings(context.args) | {"device": device, "progress": not quiet}
+    settings = parse_settings(context.args)
+    settings.update(device=device, progress=not quiet)
     check_model_path(output)
     rows = Path(data) if text or entities else reading.split(data, split)
     held_out = None if dev is None else reading.split(dev, "dev")

@@ -120,7 +120,7 @@ def _card_html(corpus: Corpus, deck: Deck, card: Card, pairs: Any) -> str:
     sentence = f"<p>{marked_row(corpus, row, 2000)}</p>"
     return f'<div class="ceta-quiet">{" · ".join(place)}</div>{sentence}{"<br>".join(lines)}'
 
-
+# %% ../../nbs/api/widgets/reviewing.ipynb #296cea1d
 def _batch_html(corpus: Corpus, deck: Deck, card: Card) -> str:
     lines = []
     for digit, (at, ticked) in enumerate(deck.batch.items(), 1):
