@@ -15,7 +15,7 @@ from benchmarks.label_noise import noise_scores, nyt
 from benchmarks.studies import RESULTS, semeval
 from ceta_nb.data.corpus import Corpus
 from ceta_nb.data.sampling import first_of_each
-from ceta_nb.networks.entailment import Reader
+from ceta_nb.networks.entailment import SMALL, Reader
 from ceta_nb.scorers.answers import keeping, usual_folder
 from ceta_nb.scorers.base import Scorer
 from ceta_nb.scorers.consensus import Consensus
@@ -24,7 +24,6 @@ from ceta_nb.system.hardware import arithmetic, choose_device, describe_hardware
 
 Figures = dict[str, Any]
 MODELS = RESULTS.parents[1] / "build" / "taught"  # kept, so that distilling need not train them
-SMALL = "cross-encoder/nli-deberta-v3-xsmall"
 SAMPLES = {"semeval": 900, "half of nyt-10k": 1100}  # test rows, where each takes many questions
 
 
@@ -64,10 +63,8 @@ def timed(train: Callable[[], ceta.Model]) -> tuple[ceta.Model, Figures]:
 
 def descriptions(name: str, seed: int) -> Figures:
     model = ceta.zero_shot(ceta.load_dataset(name).relations)
-    assert isinstance(model.scorer, Consensus)
-    found = {"default": scores(model, name), "small": scores(model, name, model.scorer.first)}
-    found["default"] |= audited(model) if name == "nyt-10k" else {}
-    return found | {"settings": model.settings}
+    found = scores(model, name) | (audited(model) if name == "nyt-10k" else {})
+    return {"small": found, "settings": model.settings}
 
 
 def taught(seed: int) -> Figures:

@@ -82,8 +82,7 @@ class Deck:
         ahead = self.next(state, self.at + 1)
         self.go(ahead if ahead < len(self.cards) else self.next(state, 0))
 
-    def gather(self) -> None:
-        """Open a batch."""
+    def open_batch(self) -> None:
         kinds = [(set(card.labels), card.suggested) for card in self.cards]
         later = (at for at in range(self.at + 1, len(kinds)) if kinds[at] == kinds[self.at])
         alike = [at for at in later if self.state(at) == "undecided"]

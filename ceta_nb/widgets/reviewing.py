@@ -206,7 +206,7 @@ def _move(deck: Deck, action: str, typed: Any) -> str:
     elif action.startswith("next-"):
         deck.seek(action.removeprefix("next-"))
     elif action == "bulk" and not deck.batch:
-        deck.gather()
+        deck.open_batch()
     else:
         deck.go(deck.at + {"previous": -1, "skip": 1, "bulk": 0}[action])
     return ""
