@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import shutil
 import signal
 import socket
@@ -443,7 +444,7 @@ def test_two_processes_share_the_documents_and_the_teachers_questions():
     for each in both:
         assert each["file"][0] == each["other"][0] == each["bad"][0] == 2
         assert "2 processes cannot write one file" in each["file"][1]
-        assert "threshold" in each["other"][1] and "bad.txt is not UTF-8" in each["bad"][1]
+        assert "threshold" in each["other"][1] and re.search("bad.txt.*not UTF-8", each["bad"][1])
         assert "documents" in each["apart"]
         assert each["answers"] == [*range(9)] and len(each["read"]) in (4, 5)
     assert len({*first["read"], *second["read"]}) == 9
