@@ -279,7 +279,7 @@ def test_a_bad_output_path_is_refused_before_any_work(tmp_path):
 
 
 def test_saved_lines_are_plain_opennre(tmp_path):
-    ceta.read(pd.DataFrame(ROWS, columns=HEADER))[2].save(tmp_path / "out.jsonl")
+    ceta.read(pd.DataFrame(ROWS[2:], columns=HEADER)).save(tmp_path / "out.jsonl")
     assert json.loads((tmp_path / "out.jsonl").read_text()) == {
         "text": "Bram saw Tessel",
         "h": {"name": "Bram", "pos": [0, 4]},
@@ -287,10 +287,11 @@ def test_saved_lines_are_plain_opennre(tmp_path):
     }
 
 
-def test_saving_an_unusual_negative_says_how_to_read_it(tmp_path):
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_an_unusual_negative_is_saved(tmp_path, suffix):
     corpus = ceta.read(pd.DataFrame(ROWS, columns=HEADER), negative="founded")
-    with pytest.warns(ceta.CetaWarning, match="negative='founded'"):
-        corpus.save(tmp_path / "out.csv")
+    corpus.save(tmp_path / f"out{suffix}")
+    assert ceta.read(tmp_path / f"out{suffix}").negative == "founded"
 
 
 def test_a_column_that_starts_blank_keeps_its_type_in_parquet(tmp_path):
@@ -333,6 +334,12 @@ def test_another_encoding_is_refused_until_it_is_named(saved, tmp_path, name, en
         ceta.read(path)
     corpus = ceta.read(path, labels=labels, encoding=encoding)
     assert cells(corpus) == [["Zoë met Bram", "Zoë", "Bram", "salué"]]
+
+
+def test_a_bad_byte_spoils_only_its_line_of_json(saved):
+    path = saved(ACCENTED["lines"].encode("cp1252") + ACCENTED["lines"].encode())
+    with pytest.warns(ceta.CetaWarning, match="line 1: not UTF-8 text"):
+        assert ceta.read(path, skip_bad=True).texts == ["Zoë met Bram"]
 
 
 def test_utf8_by_any_name_may_have_its_mark_and_other_names_are_checked(saved):
@@ -405,6 +412,12 @@ def test_one_cell_of_data_never_makes_its_line_the_header(saved, cell, title, en
     rows = ["Key,Maker,Town", "OM,Oakmere,Tessel", f"{cell},Tolmouth,Velmora", ""]
     with pytest.raises(ceta.CetaError, match="no column 'text' among 'Key', 'Maker', 'Town'"):
         ceta.read(saved(title + end.join(rows)))
+
+
+def test_nor_do_two_single_letters(saved):
+    rows = read_table(saved("Key,Grade\nOM,A\nT,H\n"), {"head": ["h"], "tail": ["t"]}, ["head"])[1]
+    with pytest.raises(ceta.CetaError, match="line 1: no column 'head' among 'Key', 'Grade'"):
+        list(rows)
 
 
 def test_a_header_that_names_one_column_may_still_lie_under_a_title(saved):

@@ -136,19 +136,19 @@ class Labels:
         self.only_positives = negative is not None
         self.binary = False  # whether the format means "no relation" by 0, if the other label is 1
         self._by_id = {i: name for name, i in label_map.items() if i not in label_map}
-        self._number = without_decimals(self.negative or "")
 
     def _named(self, label: str) -> str:
+        number = without_decimals(label)
         if self.binary:
             with suppress(BadRecord):
-                label = str(whole(label, "a label"))
-        if label[-1].isdigit() and label not in self.mapped:
-            number = without_decimals(label)
-            if number == self._number:
-                label = str(self.negative)
-            elif number in self._by_id or (self.negative or "").lstrip("-").isdecimal():
-                label = number
-        return self._by_id.get(label, label)
+                label = number = str(whole(label, "a label"))
+        if label in self.mapped:
+            return label
+        if number == without_decimals(self.negative or ""):
+            label = str(self.negative)
+        elif (self.negative or "").lstrip("-").isdecimal():
+            label = number
+        return self._by_id.get(number, label)
 
     def take(self, value: Any) -> list[str | None]:
         """The labels in one field, with any id replaced by its name."""

@@ -214,7 +214,7 @@ def _read_nested(source: Source, out: Collector) -> None:
     def read(record: Any, out: Collector) -> None:
         rows, entities = _triples(record, key), dict[str, str | None]()
         own = _key_for("text", tuple(record)) or "text"
-        text, triples = field(record, own, str), list[Triple]()
+        text, triples = field(record, own, str).strip(), list[Triple]()
         for row in rows:
             for end in _ENDS:
                 entities[row[end]] = entities.get(row[end]) or row[f"{end}_type"]

@@ -31,7 +31,7 @@ def _choose(source: Source, name: str | None) -> Format:
 # %% ../../../nbs/api/data/formats/reading.ipynb #bb058f7e
 def _check_blanks(corpus: Corpus, frame: Any) -> None:
     blank = corpus.label_ids < 0
-    if blank.all() or (corpus.negative is not None and (corpus.label_ids == 0).any()):
+    if blank.all() or "mentions" in frame or (corpus.label_ids[~blank] == corpus.negative_id).any():
         return
     if frame.iloc[corpus.origins[blank, 1]].isna().all().any() and blank.any():
         raise CetaError(

@@ -21,6 +21,7 @@ import pandas as pd
 from . import streams
 from .shards import has_shards, shard_files
 from .streams import Records
+from ..writing import records_of
 from ...errors import CetaError, explained
 
 # %% ../../../nbs/api/data/formats/sources.ipynb #c948dd4a
@@ -30,14 +31,10 @@ LIST = (list, tuple, np.ndarray)  # the forms of a list in JSON, a Python litera
 
 def frame_records(frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
     """Each row, as plain Python values by column name."""
-    header = [str(name) for name in frame.columns]
-    if frame.columns.has_duplicates:
-        twice = frame.columns[frame.columns.duplicated()][0]
-        raise CetaError(f"The DataFrame has two columns named {twice!r}.")
+    if len(twice := frame.columns[frame.columns.duplicated()]):
+        raise CetaError(f"The DataFrame has two columns named {twice[0]!r}.")
     for start in range(0, len(frame), _BATCH):
-        batch = frame.iloc[start : start + _BATCH]
-        for row in batch.astype(object).where(batch.notna(), None).to_numpy().tolist():
-            yield dict(zip(header, row, strict=True))
+        yield from records_of(frame.iloc[start : start + _BATCH])
 
 
 def _batch_records(

@@ -70,9 +70,9 @@ def is_boundary(text: str, at: int) -> bool:
     return at in (0, len(text)) or not (_is_mark(text[at]) or _in_a_word(text, at))
 
 
-def cuts_a_word(text: str, start: int, end: int) -> bool:
-    """Whether the span starts or ends inside a word."""
-    return _in_a_word(text, start) or _in_a_word(text, end)
+def cuts_a_word(text: str, start: int, end: int, joiners: str = "") -> bool:
+    """Whether the span starts or ends inside a word, of which `joiners` may be a part."""
+    return _in_a_word(text, start, joiners) or _in_a_word(text, end, joiners)
 
 # %% ../../../nbs/api/data/formats/spans.ipynb #47f5590a
 def starts_of(part: str, text: str) -> Iterator[int]:
@@ -84,9 +84,7 @@ def starts_of(part: str, text: str) -> Iterator[int]:
 
 
 def _bounded(text: str, spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    tokens = [
-        (a, b) for a, b in spans if not (_in_a_word(text, a, "-_") or _in_a_word(text, b, "-_"))
-    ]
+    tokens = [span for span in spans if not cuts_a_word(text, *span, joiners="-_")]
     return tokens or [span for span in spans if not cuts_a_word(text, *span)]
 
 
