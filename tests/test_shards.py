@@ -384,6 +384,21 @@ def test_folders_saved_in_format_1_open_and_go_on(monkeypatch):
         assert_same(pd.read_parquet("merged.parquet")[[*graph]], graph)
 
 
+def test_folders_saved_in_format_2_open_and_go_on(monkeypatch):
+    """The archive is laid out as format 1's is, and also has passages. Never rewrite it."""
+    shutil.unpack_archive(HERE / "saved/shards-2.zip", "saved")
+    monkeypatch.chdir("saved")
+    done = {path: path.read_bytes() for path in Path().glob("*-killed/*.parquet")}
+    extract(folder="triples-killed")
+    ceta.label_shards(DOCS, "facts.csv", "rows-killed", shard_size=4)
+    assert len(done) == 4 and done == {path: path.read_bytes() for path in done}
+    assert ceta.read("rows-killed").to_frame().equals(ceta.read("rows").to_frame())
+    assert [ceta.read(name).context for name in ("rows", "passages")] == ["sentence", "document"]
+    for folder in ("triples", "triples-killed"):
+        ceta.merge_shards(folder, "merged.parquet")
+        assert_same(pd.read_parquet("merged.parquet"), pd.read_parquet("graph.parquet"))
+
+
 @pytest.fixture
 def on_ray(monkeypatch):
     """Calls `extract_on_ray` with a stand-in for Ray, and gives what it asked Ray to run."""
