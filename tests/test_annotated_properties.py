@@ -2,6 +2,7 @@
 
 import copy
 import json
+import warnings
 from itertools import count, permutations
 
 import pytest
@@ -75,11 +76,13 @@ def test_a_printed_list_gives_its_labels(labels, gap):
 
 def read_or_refused(path):
     try:
-        corpus = ceta.read(path)
+        with warnings.catch_warnings(record=True) as caught:
+            corpus = ceta.read(path)
     except ceta.CetaError as error:
         assert str(path) in str(error)
     else:
         assert all(name.strip() for name in corpus.entity_names())
+        assert all(str(path) in str(warning.message) for warning in caught)
 
 
 def places(value, route=()):
@@ -111,7 +114,6 @@ ODD = [
 ]
 
 
-@pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
 @pytest.mark.parametrize("kind", RECORDS)
 @settings(repeatable, max_examples=80)
 @given(value=st.sampled_from(ODD), first=st.booleans(), data=st.data())
@@ -126,7 +128,6 @@ def test_a_damaged_record_is_read_or_refused(new_path, kind, value, first, data)
     read_or_refused(path)
 
 
-@pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
 @pytest.mark.parametrize("kind", ["brat", "pubtator", "bioc-xml"])
 @settings(repeatable, max_examples=80)
 @given(noise=st.text("019-;:|\t\n T*<é²", max_size=3), data=st.data())

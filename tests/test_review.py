@@ -64,7 +64,7 @@ def test_the_last_decision_counts_and_two_reviews_share_a_file(corpus, path):
     assert first.labels == Review(corpus, path).labels == {0: "founded", 2: "born_in"}
 
 
-@pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning")
+@pytest.mark.filterwarnings("ignore:.*its last line was cut short")
 def test_a_crash_at_any_byte_loses_only_the_line_being_written(corpus, path):
     whole = path.read_bytes()
     for size in range(len(whole)):

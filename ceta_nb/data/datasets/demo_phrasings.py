@@ -52,7 +52,7 @@ def parse_phrasing(line: str) -> Phrasing:
 
 def read_phrasings() -> list[Phrasing]:
     """The bundled phrasings, in the order of their file."""
-    lines = bundled("data/demo/phrasings.txt").read_text(encoding="utf-8-sig").splitlines()
+    lines = bundled("data/demo/phrasings.txt").read_text(encoding="utf-8").splitlines()
     return [parse_phrasing(line) for line in lines if line.strip() and not line.startswith("#")]
 
 # %% ../../../nbs/api/data/datasets/demo_phrasings.ipynb #4bc21211

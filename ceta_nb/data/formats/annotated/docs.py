@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ....config.registries import FORMATS
-from .passages import Annotated
+from .passages import Annotated, with_sentences
 from ..collecting import Collector
 from ..labels import read_label_map
 from ..sources import Source
@@ -82,8 +82,8 @@ def read_annotated(
     The options are those of `ceta.read`. An arrow with the negative label is no triple.
     """
     opened = Source(source, encoding=encoding)
-    read = next((format.read for format in FORMATS.values() if format.recognises(opened)), None)
-    if not isinstance(read, Annotations):
+    read: Any = next((each.read for each in FORMATS.values() if each.recognises(opened)), None)
+    if not hasattr(read, "collect"):
         raise CetaError(f"{opened.name} is in no format that marks every entity of its texts.")
     label_map = None if labels is None else read_label_map(labels, encoding)
     out = Collector(negative, label_map=label_map, skip_bad=skip_bad)
@@ -92,6 +92,6 @@ def read_annotated(
         warnings.warn(note, CetaWarning, stacklevel=2)
     negative = out.labels.settled(opened.name)[1]
     return [
-        replace(doc, triples=[triple for triple in doc.triples if triple.relation != negative])
+        replace(with_sentences(doc), triples=[t for t in doc.triples if t.relation != negative])
         for doc, *_ in found
     ]
