@@ -193,6 +193,14 @@ def test_what_the_tools_themselves_exported_of_version_1_tasks(name):
     assert checked.entity_names()[checked.pairs].tolist() == [["Ilse Varn", "Oakmere"]] * 2
 
 
+@pytest.mark.parametrize("name", ["answers-2.label-studio.json", "answers-2.doccano.jsonl"])
+def test_answers_to_version_2_tasks(name):
+    """Made by `answer` from sentences with links: one accepted, and one rejected."""
+    checked = ceta.read(Path(__file__).parent / "saved" / name)
+    assert list(checked.label_names()) == ["owns", "unrelated"] and checked.checked.all()
+    assert (checked.negative, checked.context) == ("unrelated", "sentence")
+
+
 @both_tools
 def test_rows_without_labels_come_back_with_one_negative(corpus, tmp_path, tool):
     bare = ceta.read(corpus.to_frame().drop(columns=["label", "ceta_nb"]))

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import ceta_nb as ceta
@@ -13,7 +13,9 @@ from ceta_nb.data.building import CorpusBuilder
 from ceta_nb.data.corpus import Span
 from ceta_nb.data.formats.spans import Unlocated, fold, occurrences, token_span, untag
 
-repeatable = settings(derandomize=True, deadline=None, database=None, max_examples=30)
+repeatable = settings(
+    derandomize=True, deadline=None, database=None, max_examples=30, phases=[Phase.generate]
+)
 
 awkward = st.sampled_from([*"\"'=+-@,;|\t\r\n \\ab_é́ß青😀\ufeff\x85", "NA", "<e1>", "text"])
 texts = st.lists(awkward | st.characters(codec="utf-8"), min_size=1, max_size=12).map("".join)

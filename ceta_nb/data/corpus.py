@@ -290,7 +290,9 @@ class Corpus(_Tabular):
         of their entities. `mentions` lists all the text's `[start, end, type, entity]`, as JSON.
         `ceta_nb` holds the context, the negative label, the entities and the row's place.
         """
-        return _frame(self._noted())
+        frame = _frame(self._noted())
+        frame.attrs[NOTE] = True  # tells `read` that its blank labels are meant
+        return frame
 
     def save(self, path: str | Path) -> None:
         """Write `.csv`, `.tsv`, `.parquet` or `.jsonl`, which `ceta.read` reads back."""

@@ -158,7 +158,7 @@ def _named(part: str, folder: Path) -> tuple[list[Path], list[Path]]:
     """What has one of this part's words in its name, and what is named by that word alone."""
     words = _FILE_WORDS[part]
     with explained(f"Cannot read {folder}"):
-        paths = sorted(p for p in folder.iterdir() if p.name[0] not in ".~")
+        paths = sorted((p for p in folder.iterdir() if p.name[0] not in ".~"), key=str)
         named = [path for path in paths if words & set(re.split(r"[\W_]+", path.name.lower()))]
         paired = {path.with_suffix(".txt") for path in named if path.suffix == ".ann"}
         found = [path for path in named if path.is_file() and path not in paired]

@@ -115,6 +115,10 @@ def annotation_files(folder: Path, *patterns: str) -> Iterator[Path]:
                 yield path
 
 
+def _all_in(folder: Path) -> list[Path]:
+    return sorted(annotation_files(folder, "**/*.ann"), key=lambda path: path.parts)
+
+
 def _annotations_of(source: Source) -> Path | None:
     """The `.ann` file that this file is, or that belongs to it."""
     if not source.on_disk:
@@ -151,7 +155,7 @@ class Split(NamedTuple):
 
 def splits_of(folder: Path) -> dict[str, Split]:
     """A data set's files by split, with any others under "". Empty if the folder is one corpus."""
-    paths, groups = sorted(annotation_files(folder, "**/*.ann")), defaultdict(list)
+    paths, groups = _all_in(folder), defaultdict(list)
     for path in paths:
         words = re.findall("[a-z]+", str(path.relative_to(folder)).lower())
         named = (split for word in words for split, usual in SPLIT_WORDS.items() if word in usual)
@@ -173,7 +177,7 @@ def _files(source: Source) -> Iterator[tuple[str, streams.Records]]:
             "them apart. To read them as one corpus, rename them."
         )
     else:
-        paths = sorted(annotation_files(source.path, "**/*.ann"))
+        paths = _all_in(source.path)
     if not paths:
         raise CetaError(f"{source.name} has no .ann file, which brat's format needs.")
     return ((f"{path}, line", iter([(1, (path, source.encoding))])) for path in paths)
