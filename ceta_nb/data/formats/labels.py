@@ -125,6 +125,14 @@ def plain_label(label: str) -> str:
     """What the spellings of one label or type share: `Born in.` is `born_in`, and `1.0` is `1`."""
     return re.sub(r"[\s_]", "", without_decimals(label).casefold()).rstrip(".") or label
 
+
+def _refuse_near_miss(negative: str, labels: list[str], source: str) -> None:
+    folded = {fold(label): label for label in labels}
+    close = difflib.get_close_matches(fold(negative), folded, 1, 0.85)
+    if near := [*map(folded.get, close), *filter(has_usual_name, labels)]:
+        problem = f"no row has the negative label {negative!r}"
+        raise CetaError(f"{source}: {problem}. Did you mean {near[0]!r}?")
+
 # %% ../../../nbs/api/data/formats/labels.ipynb #9bb7f3eb
 class Labels:
     """The labels that a file has shown so far, and those of its label map."""
@@ -182,10 +190,6 @@ class Labels:
         if negative == "auto" and self.binary and labels and set(labels) <= {"0", "1"}:
             return labels, "0"
         if negative is not None and negative != "auto" and negative not in labels:
-            folded = {fold(label): label for label in labels}
-            close = difflib.get_close_matches(fold(negative), folded, 1, 0.85)
-            if near := [*map(folded.get, close), *filter(has_usual_name, labels)]:
-                problem = f"no row has the negative label {negative!r}"
-                raise CetaError(f"{source}: {problem}. Did you mean {near[0]!r}?")
+            _refuse_near_miss(negative, labels, source)
         spelt = {plain_label(label): label for label in (*reversed(self.seen), *self.mapped)}
         return labels, find_negative(sorted(spelt.values()), negative, source)

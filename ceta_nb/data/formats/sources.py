@@ -124,10 +124,9 @@ class Source:
     @cached_property
     def first_records(self) -> list[Any]:
         """Of the first twenty `records`, those that can be read."""
-        found = []
-        with suppress(CetaError):
-            for _, record in islice(self.records(keep_bad=True)[1], 20):
-                found.append(record)  # one at a time, to keep those before an error
+        found: list[Any] = []
+        with suppress(CetaError):  # those before the error are kept
+            found.extend(record for _, record in islice(self.records(keep_bad=True)[1], 20))
         return [record for record in found if not isinstance(record, CetaError)]
 
     @property
@@ -149,10 +148,8 @@ class Source:
 
     def has(self, **kinds: type | tuple[type, ...]) -> bool:
         """Whether the first record has all these keys, with values of these types."""
-        record = self.first_record
-        return isinstance(record, dict) and all(
-            key in record and isinstance(record[key], kind) for key, kind in kinds.items()
-        )
+        record = self.first_record if isinstance(self.first_record, dict) else {}
+        return all(key in record and isinstance(record[key], kind) for key, kind in kinds.items())
 
     def lists(self, key: str, *inner: str) -> bool:
         """Whether one of the first records has, under `key`, a list of objects with these keys."""

@@ -180,6 +180,7 @@ def _below(header: _Header, rows: Records, wanted: _Wanted, place: str, text: bo
         raise CetaError(f"{place.rpartition(',')[0]} has no rows.")
     names, data = wanted.names(header.cells, f"{place} {header.number}"), _data(header, rows)
     ours, first = any(map(set(header.cells).issuperset, _OUR_HEADERS)), list(islice(data, _TOP))
+    ours |= {"head", "relation", "tail"} <= set(header.cells) and "text" not in names  # mere facts
     usual = max(header.width, min(width for *_, width in first) if len(first) > 1 else 0)
     for number, cells, width in chain(first, data):
         if number < header.number:
