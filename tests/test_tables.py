@@ -146,6 +146,11 @@ def test_labels_that_pandas_took_for_missing_are_noticed(saved):
     with pytest.raises(ceta.CetaError, match="keep_default_na=False"):
         ceta.read(frame)
     assert list(ceta.read(frame.fillna("")).label_names()) == ["founded", None, None]
+    corpus = ceta.read(saved(delimited()))
+    assert list(ceta.read(corpus[[0, 2]].to_frame()).label_names()) == ["founded", None]
+    corpus.save(path := saved(""))
+    with pytest.raises(ceta.CetaError, match="keep_default_na=False"):
+        ceta.read(pd.read_csv(path))
 
 
 def test_offsets_win_and_a_repeated_name_is_flagged():

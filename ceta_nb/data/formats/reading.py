@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ...config.registries import FORMATS
-from ..corpus import Corpus
+from ..corpus import NOTE, Corpus
 from .collecting import Collector, Format, corpus_of
 from .labels import read_label_map
 from .sources import Source
@@ -31,7 +31,8 @@ def _choose(source: Source, name: str | None) -> Format:
 # %% ../../../nbs/api/data/formats/reading.ipynb #bb058f7e
 def _check_blanks(corpus: Corpus, frame: Any) -> None:
     blank = corpus.label_ids < 0
-    if blank.all() or "mentions" in frame or (corpus.label_ids[~blank] == corpus.negative_id).any():
+    has_negative = (corpus.label_ids[~blank] == corpus.negative_id).any()
+    if has_negative or blank.all() or NOTE in frame.attrs:  # the mark of `Corpus.to_frame`
         return
     if frame.iloc[corpus.origins[blank, 1]].isna().all().any() and blank.any():
         raise CetaError(
