@@ -11,7 +11,7 @@ from torch import nn
 from ceta_nb.data.sampling import fact_ids
 from ceta_nb.methods.base import Step
 from ceta_nb.methods.selectors import arnor, dsgan, rl1, rl2, sent
-from ceta_nb.methods.selectors.policies import ON_HOST, aid_settings, logits_along, walk
+from ceta_nb.methods.selectors.policies import aid_settings, logits_along, walk
 from ceta_nb.training.loop import train
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*Relations are collapsing")
@@ -83,7 +83,9 @@ def test_rl1_never_removes_more_than_at_first(clusters):
 def new_game(demo, clusters, generator):
     method, job = new_job(demo.train[:50], "dsgan", discriminator_rate=0.2)
     game = dsgan.Game(method, generator, torch.tensor([1.0, 0, 0]), clusters[0], *clusters)
-    return game, aid_settings(job.training, epochs=3, learning_rate=0.01, **ON_HOST)
+    return game, aid_settings(
+        job.training, epochs=3, learning_rate=0.01, device="cpu", precision="fp32"
+    )
 
 
 def test_dsgans_discriminator_starts_every_pass_the_same(demo, clusters):

@@ -95,6 +95,10 @@ class SoftmaxLoss:
         each = each.view(len(logits), -1)
         return (each if weights is None else each * weights).sum() / len(targets)
 
+    def saved(self) -> dict[str, Any]:
+        """What `read_head` needs to make it again."""
+        return {}
+
 # %% ../../nbs/api/networks/heads.ipynb #d73bf06c
 class Head(SoftmaxLoss):
     """What a classifier's logits mean. This one gives each pair one label."""
@@ -153,10 +157,6 @@ class Head(SoftmaxLoss):
         """Such numbers as log-probabilities."""
         return log_softmax(odds, axis=1)
 
-    def saved(self) -> dict[str, Any]:
-        """What `read_head` needs to make it again."""
-        return {}
-
 # %% ../../nbs/api/networks/heads.ipynb #bc0bdc19
 SOFTMAX = Head()
 
@@ -202,6 +202,9 @@ class SigmoidLoss(SoftmaxLoss):
     def probabilities(self, logits: Tensor) -> Tensor:
         return self.log_probabilities(logits).exp()
 
+    def saved(self) -> dict[str, Any]:
+        return {"sigmoid": {"negative": self.negative, "coverage": self.coverage}}
+
 # %% ../../nbs/api/networks/heads.ipynb #485a952d
 class Sigmoid(SigmoidLoss, Head):
     """Any number of relations for each pair."""
@@ -241,9 +244,6 @@ class Sigmoid(SigmoidLoss, Head):
 
     def from_odds(self, odds: Floats) -> Floats:
         return from_odds(odds, self.negative)
-
-    def saved(self) -> dict[str, Any]:
-        return {"sigmoid": {"negative": self.negative, "coverage": self.coverage}}
 
 # %% ../../nbs/api/networks/heads.ipynb #445c1076
 Coverage = Annotated[float, "a number above 0, and at most 1", lambda share: 0 < share <= 1]

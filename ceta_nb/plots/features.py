@@ -48,6 +48,22 @@ def _commonest(names: Iterable[str], negative: str | None) -> list[str]:
     return sorted(name for name, _ in counts.most_common(_NAMED))
 
 
+def _holds_labels(shown: "Projection", by: str) -> bool:
+    return by in ("label", "prediction") or bool(set(shown.groups(by)) & set(shown.sample.labels))
+
+
+def _named(shown: "Projection", by: str, beside: Iterable["Projection"]) -> list[str]:
+    """The groups that have a look of their own, in the order of the looks."""
+    sample, negative = shown.sample, shown.sample.negative
+    if not _holds_labels(shown, by):
+        return _commonest(shown.groups(by), negative)
+    few = len(set(sample.labels) - {negative}) <= _NAMED
+    labels = _commonest(sample.labels if few else filter(None, sample.label_names()), negative)
+    columns = [p.groups(c) for p in beside for c in p.groupings if _holds_labels(p, c)]
+    others = _commonest((x for column in columns for x in column if x not in labels), negative)
+    return [*labels, *others][:_NAMED]
+
+
 def _layers(
     groups: NDArray[Any], named: list[str], negative: str | None
 ) -> Iterator[tuple[str, Any, dict[str, Any]]]:
@@ -92,26 +108,11 @@ class Projection:
         """The mean silhouette of the rows outside the negative group."""
         return _separation(self.features, self.groups(by), self.sample.negative)
 
-    def _holds_labels(self, by: str) -> bool:
-        return by in ("label", "prediction") or bool(set(self.groups(by)) & set(self.sample.labels))
-
-    def _named(self, by: str, beside: Iterable["Projection"]) -> list[str]:
-        """The groups that have a look of their own, in the order of the looks."""
-        negative = self.sample.negative
-        if not self._holds_labels(by):
-            return _commonest(self.groups(by), negative)
-        few = len(set(self.sample.labels) - {negative}) <= _NAMED
-        used = filter(None, self.sample.label_names())
-        labels = _commonest(self.sample.labels if few else used, negative)
-        columns = [p.groups(c) for p in beside for c in p.groupings if p._holds_labels(c)]
-        others = _commonest((x for column in columns for x in column if x not in labels), negative)
-        return [*labels, *others][:_NAMED]
-
     def draw(self, by: str, ax: Axes | None, beside: Collection["Projection"] = ()) -> Axes:
         """The scatter plot. A label looks the same in every grouping, and in all of `beside`."""
         groups, (points, variance), negative = self.groups(by), self.pca, self.sample.negative
         ax, handles = styled_axes(ax, (6.8, 4.4)), {}
-        for name, chosen, style in _layers(groups, self._named(by, beside or [self]), negative):
+        for name, chosen, style in _layers(groups, _named(self, by, beside or [self]), negative):
             if chosen.any():
                 x, y = points[chosen].T
                 handles[name] = ax.scatter(x, y, 14, alpha=0.7, linewidths=0, **style)

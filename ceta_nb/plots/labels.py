@@ -35,8 +35,7 @@ def plot_labels(data: Corpus | Dataset | Mapping[str, Corpus], ax: Axes | None =
     places = np.arange(len(counts))
     ax.hlines(places, shares.min(axis=1), shares.max(axis=1), "#BBBBBB", linewidth=3, zorder=1)
     for index, split in enumerate(shares):
-        style = series_style(index) | {"linestyle": "", "fillstyle": "none", "mew": 1.5}
-        ax.plot(shares[split], places, **style)
+        ax.plot(shares[split], places, ls="", fillstyle="none", mew=1.5, **series_style(index))
     names = [f"{split} ({total:,} rows)" for split, total in counts.sum().items()]
     side_legend(ax, dict(zip(names, ax.lines[-len(names) :], strict=True)))
     ax.set_xscale("log")

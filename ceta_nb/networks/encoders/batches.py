@@ -134,8 +134,7 @@ class Examples:
         sequence = self.sequence if examples is None else self.sequence[examples]
         lengths = self.lengths[sequence]
         order = np.lexsort((sequence, lengths))
-        is_new = np.diff(sequence[order], prepend=-1) != 0
-        shares = np.where(is_new, 1, SHARED_COST)
+        shares = np.where(np.diff(sequence[order], prepend=-1) != 0, 1, SHARED_COST)
         cuts = np.flatnonzero(np.diff((lengths[order] * shares).cumsum() // tokens)) + 1
         return [
             part

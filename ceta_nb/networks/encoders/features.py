@@ -91,7 +91,8 @@ class Features(Encoder):
 
     def sequences(self, corpus: Corpus, types: Ints) -> Sequences:
         key = fingerprint(corpus)
-        ids, lengths = self.numbered.pop(key, None) or self.vocabulary.number(corpus)
+        known = self.numbered.pop(key, None)
+        ids, lengths = known or self.vocabulary.number(corpus)
         spans = np.broadcast_to([0, 1], (len(corpus), 2, 2))
         return Sequences(ids, lengths, np.arange(len(corpus)), spans, types)
 

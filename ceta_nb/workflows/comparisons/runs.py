@@ -117,9 +117,9 @@ def train_run(
     """Train, score and measure."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", CetaWarning)
-        options = system.keywords | {"seed": seed, "progress": progress, "on_interrupt": "raise"}
+        options: dict[str, Any] = {"seed": seed, "progress": progress, "on_interrupt": "raise"}
         began = time.perf_counter()
-        model = fit(task.train, task.dev, **options)
+        model = fit(task.train, task.dev, **options, **system.keywords)
         seconds = time.perf_counter() - began
         found, (precision, recall, f1) = _predict(model, task.scored)
         dev_f1 = None if task.dev is None else _predict(model, task.dev)[1][2]
