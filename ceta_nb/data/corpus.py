@@ -109,16 +109,6 @@ class _Stored:
         """Sentence `s` owns `mentions[bounds[s] : bounds[s + 1]]`."""
         return np.searchsorted(self.mentions[:, 0], np.arange(len(self.texts) + 1))
 
-    def where(self, row: int) -> str:
-        """The file and line that a row came from."""
-        source, number = self.origins[row]
-        return f"{self.sources[source]} {number}"
-
-    def spans(self, row: int) -> tuple[str, tuple[int, int], tuple[int, int]]:
-        """A row's text, and the start and end of its head and of its tail."""
-        head, tail = self.mentions[self.pairs[row]].tolist()
-        return self.texts[head[0]], (head[1], head[2]), (tail[1], tail[2])
-
 # %% ../../nbs/api/data/corpus.ipynb #05c7659c
 class _Linked(_Stored):
     """Which mentions, and which rows, are about the same things."""
@@ -136,7 +126,9 @@ class _Linked(_Stored):
 
     def link_names(self) -> NDArray[Any]:
         """The name of each mention's entity, or `None`. An id that `entities` lacks is a name."""
-        links = [None] * len(self.mentions) if self.links is None else self.links.tolist()
+        links: list[Any] = (
+            [None] * len(self.mentions) if self.links is None else self.links.tolist()
+        )
         names = [self.entities[link].name if link in self.entities else link for link in links]
         return np.array(names, dtype=object)
 
@@ -151,7 +143,7 @@ class _Linked(_Stored):
         """For each mention, the first in its passage that a model takes for the same entity."""
         ids, first = np.arange(len(self.mentions)), dict[tuple[int, str], int]()
         if self.context == "document" and self.links is not None:
-            for index in np.flatnonzero(pd.notna(self.links)):
+            for index in np.flatnonzero(pd.notna(self.links)).tolist():
                 ids[index] = first.setdefault((self.mentions[index, 0], self.links[index]), index)
         return ids
 
@@ -185,7 +177,17 @@ def find_negative(labels: Sequence[str], negative: str | None, source: str) -> s
 
 # %% ../../nbs/api/data/corpus.ipynb #b7a3cfb3
 class _Tabular(_Linked):
-    """The rows as the lines of a table."""
+    """The rows as people and tables see them."""
+
+    def where(self, row: int) -> str:
+        """The file and line that a row came from."""
+        source, number = self.origins[row]
+        return f"{self.sources[source]} {number}"
+
+    def spans(self, row: int) -> tuple[str, tuple[int, int], tuple[int, int]]:
+        """A row's text, and the start and end of its head and of its tail."""
+        head, tail = self.mentions[self.pairs[row]].tolist()
+        return self.texts[head[0]], (head[1], head[2]), (tail[1], tail[2])
 
     def label_names(self) -> NDArray[Any]:
         """Each row's label, and `None` where it has none."""

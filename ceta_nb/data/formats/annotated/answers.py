@@ -77,7 +77,7 @@ class Question(NamedTuple):
         note = field(fields, "note", str, optional=True)
         return cls(field(fields, "row", int), suggested, negative, mentions, names, note, version)
 
-
+# %% ../../../../nbs/api/data/formats/annotated/answers.ipynb #f32a4cef
 def carries_question(fields: dict[str, Any]) -> bool:
     """Whether these are the fields of a task that `export_for_review` wrote."""
     return isinstance(fields.get(KEY), str) and fields[KEY].startswith('{"version"')

@@ -9,9 +9,9 @@ __all__ = ['Annotations', 'read_annotated']
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ....config.registries import FORMATS
 from .passages import Annotated, with_sentences
@@ -36,7 +36,8 @@ def _add_rows(found: list[Annotated], negative: str | None, out: Collector) -> N
     files = {each.place[0] for each in related}
     found = sorted(found, key=lambda each: each.place[0] not in files)  # those with relations first
     windows = [(each, *window) for each in found for window in each.windows]
-    copies, taken = Counter(window.text for _, window, _ in windows), defaultdict(set)
+    copies = Counter(window.text for _, window, _ in windows)
+    taken: dict[str, set[Hashable]] = defaultdict(set)
     for each, window, rows in windows:
         taken[window.text].update(_pair(r.head, r.tail, window.start, each.context) for r in rows)
     for each, window, rows in windows:
@@ -52,7 +53,8 @@ def _add_rows(found: list[Annotated], negative: str | None, out: Collector) -> N
         out.builder.unlink()
 
 # %% ../../../../nbs/api/data/formats/annotated/docs.ipynb #7b1a298e
-class Annotations(NamedTuple):
+@dataclass(frozen=True)
+class Annotations:
     """The `read` of an annotated format. `files` gives the place and the records of each file."""
 
     reader: Callable[[Any, Collector], Iterable[Annotated]]

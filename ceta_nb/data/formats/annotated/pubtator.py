@@ -102,7 +102,7 @@ def pubtator(lines: list[tuple[int, str]], out: Collector) -> Iterator[Annotated
     whole, placed = max(readings, key=lambda r: sum(mark.fits(r[0]) for mark in r[1]))
     yield with_concepts(whole, placed, arrows, out, name)
 
-
+# %% ../../../../nbs/api/data/formats/annotated/pubtator.ipynb #34e52407
 def _recognises(source: Source) -> bool:
     title, (_, _, rest) = _TEXT.match(source.first_line), source.opening.lstrip().partition("\n")
     if not title or title[2] != "t":
