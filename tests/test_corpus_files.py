@@ -81,6 +81,12 @@ def test_a_sorted_and_filtered_table_is_still_the_same_kind_of_corpus():
     )
 
 
+def test_a_retyped_header_loses_nothing():
+    table = full("sentence").to_frame().rename(columns=lambda name: name.replace("_", " ").title())
+    again = ceta.read(table)
+    assert (again.context, again.negative, again.checked.sum()) == ("sentence", "unrelated", 2)
+
+
 def test_notes_that_cannot_be_followed_are_refused():
     table = full("sentence").to_frame()
     for old, new, message in [

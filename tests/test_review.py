@@ -174,7 +174,8 @@ def test_a_review_without_a_decision_trusts_no_row(corpus, tmp_path):
     Review(corpus, path := tmp_path / "doubts.jsonl").doubt([1])
     ceta.apply_review(corpus, path).save(tmp_path / "rows.csv")
     for clean in (ceta.apply_review(corpus, path), ceta.read(tmp_path / "rows.csv")):
-        assert len(only_checked(clean)) == 0 and with_checked(corpus, clean).checked is None
+        with pytest.warns(ceta.CetaWarning, match="None is trusted"):
+            assert len(only_checked(clean)) == 0 and with_checked(corpus, clean).checked is None
 
 
 def test_an_unsure_row_keeps_its_label_and_is_not_checked(corpus, path):

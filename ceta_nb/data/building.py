@@ -11,6 +11,7 @@ import warnings
 from array import array
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,12 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 def mended(value: Any) -> Any:
     """Text with U+FFFD for each lone surrogate, and anything else as it is."""
     return _SURROGATE.sub("\ufffd", value) if type(value) is str and not value.isascii() else value
+
+# %% ../../nbs/api/data/building.ipynb #f65eb497
+@lru_cache
+def _column(name: str) -> str:
+    known = {"cetanb": NOTE, "reviewed": "reviewed"}
+    return known.get(re.sub(r"[\W_]", "", str(name)).lower()) or mended(name)
 
 # %% ../../nbs/api/data/building.ipynb #1c3b8800
 class _Mentions:
@@ -116,7 +123,7 @@ class _Rows(_Mentions):
         self._placed.extend((document, place[1] if place else 0))
         if extra:
             for column, value in extra.items():
-                self._extra.setdefault(mended(column), {})[len(self)] = mended(value)
+                self._extra.setdefault(_column(column), {})[len(self)] = mended(value)
         label_id = -1 if label is None else self._labels.setdefault(label, len(self._labels))
         source = self._sources.setdefault(self.source, len(self._sources))
         self._rows.extend((head, tail, label_id, source, line))

@@ -75,6 +75,9 @@ def places(corpus: Corpus) -> list[tuple[str | int, ...]]:
 def only_checked(clean: Corpus) -> Corpus:
     """The rows of `clean` that are to be trusted."""
     if (checked := require_corpus(clean, "corpus of checked rows").checked) is not None:
+        if not checked.any():
+            message = "The checked rows have a column 'reviewed' that marks none. None is trusted."
+            warnings.warn(message, CetaWarning, stacklevel=2)
         return clean[checked]
     if len(blank := np.flatnonzero(clean.label_ids < 0)):
         message = (
