@@ -553,3 +553,11 @@ def test_an_alias_with_a_document_holds_only_there():
     for source in ("ada.txt", "docs/ada.txt", "docs\\ada.txt", "ada"):
         assert [(e.name, *e.aliases) for e in entities.in_document(source)] == [rows[0][:2]]
     assert not entities.in_document("docs/ben.txt") and not entities.in_document("ada.pdf")
+
+
+def test_the_type_says_whether_four_digits_are_a_year():
+    rows = [
+        ("Norvane", "staff", "1500", "ORG", "NUMBER"),
+        ("Tessel", "began", "1500", "ORG", "DATE"),
+    ]
+    assert [tail for _, tail in load_knowledge(rows).facts] == ["number:1500", "date:1500"]

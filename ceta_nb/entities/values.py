@@ -9,11 +9,10 @@ __all__ = ['VALUES', 'find_values', 'value_types']
 import re
 from collections.abc import Mapping, Sequence
 
-from ..data.values import DATE, NUMBER, YEAR
-
 from ..data.corpus import Span
 from ..data.formats.spans import cuts_a_word
 from ..data.types import match_type
+from ..data.values import DATE, NUMBER, NUMBER_TYPES, YEAR
 
 # %% ../../nbs/api/entities/values.ipynb #43384c14
 _VALUE = re.compile(
@@ -40,8 +39,8 @@ def find_values(text: str, types: Mapping[str, str]) -> list[Span]:
     return spans
 
 # %% ../../nbs/api/entities/values.ipynb #a6e13ab0
-_DATES, _NUMBERS = ("DATE", "TIME"), ("NUMBER", "NUM", "CARDINAL")
-VALUES = {"DATE": _DATES, "YEAR": ("YEAR", *_DATES, *_NUMBERS), "NUMBER": _NUMBERS}
+_DATES = ("DATE", "TIME")
+VALUES = {"DATE": _DATES, "YEAR": ("YEAR", *_DATES, *NUMBER_TYPES), "NUMBER": NUMBER_TYPES}
 
 
 def value_types(known: Sequence[str]) -> dict[str, str]:

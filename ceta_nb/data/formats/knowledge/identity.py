@@ -64,13 +64,15 @@ def _with_ids(
     )
 
     def settled(end: Entity, key: str) -> Entity:
-        if not end.id and (value := dates.get(end.name) or valued(end.name)):
+        if not end.id and (value := dates.get(end.name) or valued(end.name, end.type)):
             return value._replace(type=end.type)
         if not end.id:
             rivals = [e for e in owners.get(key, {}).values() if _may_be_one(e.type, end.type)]
             made = rivals[0] if len(rivals) == 1 else unlisted(end.name, end.type or usual.get(key))
             end = end._replace(id=made.id)
-        elif (value := valued(end.name)) and (value.id == end.id or "-" in str(value.value)):
+        elif (value := valued(end.name, end.type)) and (
+            value.id == end.id or "-" in str(value.value)
+        ):
             end = end._replace(value=value.value)
         return end._replace(id=f"{end.id}:{key}") if shared[end.id] > 1 else end
 

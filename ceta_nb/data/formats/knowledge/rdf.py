@@ -92,10 +92,8 @@ class _Statements:
 
     def __init__(self, path: Path, language: str, encoding: str) -> None:
         self.language, self.tags = language.lower(), Counter[str]()  # of the languages met
-        self.facts, self.paperwork = (
-            list[tuple[str, str, str]](),
-            {"http://wikiba.se/ontology#Dump"},
-        )
+        self.facts: list[tuple[str, str, str]] = []
+        self.paperwork = {"http://wikiba.se/ontology#Dump"}
         self.labels: dict[str, tuple[int, str]] = {}  # how foreign each is, and its text
         self.aliases, self.types = defaultdict[str, list[str]](list), dict[str, str]()
         meaning, marks = cache(_meaning), {NamedNode: "", BlankNode: "_:", Literal: '"'}
