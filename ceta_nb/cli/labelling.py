@@ -40,8 +40,7 @@ def label(
 
     options: dict[str, Any] = names.keywords() | {
         "columns": names.columns, "language": names.language, "relation": relation, "seed": seed,
-        "negative_ratio": negative_ratio, "report": True, "context": context,
-        "tagger": False if tagger and tagger.lower() == "none" else tagger,
+        "negative_ratio": negative_ratio, "report": True, "context": context, "tagger": tagger,
     }  # fmt: skip
     if sharding := shards.keywords(output):
         if dev is not None:

@@ -265,10 +265,8 @@ def label_reviewer(
     """Accept or change labels, a pair at a time. `ceta.apply_review(corpus, path)` applies them."""
     require_issues(issues, corpus)
     check_writable(path)
-    cards, more = (
-        cards_of(corpus, issues),
-        [labels] if isinstance(labels, str) else map(str, labels),
-    )
+    cards = cards_of(corpus, issues)
+    more = [labels] if isinstance(labels, str) else map(str, labels)
     menu = [*dict.fromkeys(filter(None, [*corpus.labels, *more, *(c.suggested for c in cards)]))]
     unlabelled = "NA" if negative == "auto" and not corpus.labels else None
     negative = corpus.negative or find_negative(menu, negative, str(path)) or unlabelled

@@ -29,6 +29,7 @@ import torch
 from ...data.formats.documents import Entry
 from ...data.formats.knowledge.reading import Knowledge
 from ...data.formats.sources import frame_records
+from ...entities.choosing import is_declined
 from ...errors import explained
 from ...system.walking import files_under
 
@@ -73,7 +74,9 @@ def mark(value: Any) -> Any:
     """A plain value as it is, and a hash of a file, a folder, a table, a list or a function."""
     if isinstance(value, str | os.PathLike):
         path = os.path.expanduser(str(value).removeprefix("spacy:"))  # noqa: PTH111  (no raise)
-        return digest(_contents(Path(path))) if os.path.exists(path) else str(value)  # noqa: PTH110
+        if os.path.exists(path):  # noqa: PTH110
+            return digest(_contents(Path(path)))
+        return False if is_declined(value) else str(value)  # two spellings of "no tagger"
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, Real):
