@@ -20,7 +20,7 @@ from ceta_nb.data.noise import simulate_shift
 from ceta_nb.evaluation.metrics import precision_recall_f1, tally
 from ceta_nb.evaluation.statistics import assign_folds
 from ceta_nb.methods.adapting import HOWS, find_correction
-from ceta_nb.scorers.adapted import Adapted
+from ceta_nb.scorers.wrappers import Adapted
 
 AFTER_TRAINING = ("unadapted", *(how for how in HOWS if how != "ba-fix"))
 PUBLISHED = ("max-threshold", "entropy-threshold", "ba-set", "ba-fix")  # Ye et al.'s four

@@ -8,7 +8,7 @@ from benchmarks.label_shift import AFTER_TRAINING
 from ceta_nb.data.corpus import Corpus
 from ceta_nb.evaluation.metrics import Floats, precision_recall_f1, tally
 from ceta_nb.methods.adapting import find_correction
-from ceta_nb.scorers.ensemble import Ensemble
+from ceta_nb.scorers.wrappers import Ensemble
 
 
 def f1_of(scores: Floats, corpus: Corpus) -> float:

@@ -16,7 +16,7 @@ from ceta_nb.data.formats.relations import read_relations
 from ceta_nb.methods.teaching.tuning import Tuning
 from ceta_nb.networks import entailment
 from ceta_nb.scorers import answers
-from ceta_nb.scorers.adapted import Adapted
+from ceta_nb.scorers.wrappers import Adapted
 from ceta_nb.widgets import label_reviewer
 
 pytestmark = pytest.mark.usefixtures("own_answers")

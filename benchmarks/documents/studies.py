@@ -20,7 +20,7 @@ from ceta_nb.data.datasets.docred import RELATIONS, Documents, re_docred
 from ceta_nb.entities.finders import DEFAULT_TAGGER
 from ceta_nb.methods.job import Fitted
 from ceta_nb.methods.plain import Plain
-from ceta_nb.scorers.adapted import Adapted
+from ceta_nb.scorers.wrappers import Adapted
 from ceta_nb.system.files import bundled
 from ceta_nb.system.hardware import describe_hardware
 

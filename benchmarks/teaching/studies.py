@@ -19,7 +19,7 @@ from ceta_nb.networks.entailment import SMALL, Reader
 from ceta_nb.scorers.answers import keeping, usual_folder
 from ceta_nb.scorers.base import Scorer
 from ceta_nb.scorers.consensus import Consensus
-from ceta_nb.scorers.ensemble import Ensemble
+from ceta_nb.scorers.wrappers import Ensemble
 from ceta_nb.system.hardware import arithmetic, choose_device, describe_hardware
 
 Figures = dict[str, Any]

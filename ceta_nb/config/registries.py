@@ -6,7 +6,7 @@
 __all__ = ['METHODS', 'ENCODERS', 'SCORERS', 'FORMATS', 'Registry']
 
 # %% ../../nbs/api/config/registries.ipynb #31588c28
-from collections.abc import Iterator, MutableMapping
+from collections import UserDict
 from functools import cached_property
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
@@ -15,7 +15,7 @@ from typing import Any
 from ..errors import explained
 
 # %% ../../nbs/api/config/registries.ipynb #848ed350
-class Registry(MutableMapping[str, Any]):
+class Registry(UserDict[str, Any]):
     """Names and what they stand for: ours, those of an entry-point group, and any assigned."""
 
     def __init__(self, group: str, package: str, built_in: dict[str, str]) -> None:
@@ -23,36 +23,21 @@ class Registry(MutableMapping[str, Any]):
         self.built_in = {name: f"ceta_nb.{package}{place}" for name, place in built_in.items()}
 
     @cached_property
-    def entries(self) -> dict[str, Any]:
+    def data(self) -> dict[str, Any]:  # type: ignore[override]
         """Each name's address, or the object itself if that was assigned."""
         outside = {e.name.lower(): f"{e.module}:{e.attr}" for e in entry_points(group=self.group)}
         return self.built_in | outside | self.built_in
 
     def __getitem__(self, name: str) -> Any:
-        if not isinstance(entry := self.entries[name], str):
+        if not isinstance(entry := self.data[name], str):
             return entry
         with explained(f"Cannot load {name!r} of {self.group} from {entry}", Exception):
             return resolve_name(entry)
 
-    def __setitem__(self, name: str, value: Any) -> None:
-        self.entries[name] = value
-
-    def __delitem__(self, name: str) -> None:
-        del self.entries[name]
-
-    def __contains__(self, name: object) -> bool:
-        return name in self.entries
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.entries)
-
-    def __len__(self) -> int:
-        return len(self.entries)
-
     def name_of(self, kind: type) -> str | None:
         """The name of this class, if it has one. No package but its own is imported to find it."""
         package = kind.__module__.partition(".")[0]
-        near = [n for n, e in self.entries.items() if not isinstance(e, str) or package in e]
+        near = [n for n, e in self.data.items() if not isinstance(e, str) or package in e]
         return next((name for name in near if self[name] is kind), None)
 
 # %% ../../nbs/api/config/registries.ipynb #ddfe5cfa
@@ -75,7 +60,7 @@ ENCODERS = Registry("encoders", "networks.encoders.", {
     "document": "document:Document",
 })  # fmt: skip
 SCORERS = Registry("scorers", "scorers.", {
-    "network": "network:Network", "ensemble": "ensemble:Ensemble", "adapted": "adapted:Adapted",
+    "network": "network:Network", "ensemble": "wrappers:Ensemble", "adapted": "wrappers:Adapted",
     "committee": "network:Committee", "margins": "lexical:Margins", "cosines": "lexical:Cosines",
     "entailment": "entailment:Entailment", "consensus": "consensus:Consensus",
 })  # fmt: skip

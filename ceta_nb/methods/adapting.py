@@ -23,8 +23,8 @@ from ceta_nb.evaluation.shift import (
     learn_correction,
 )
 from ..networks.heads import Head
-from ..scorers.adapted import Adapted, Correction
 from ..scorers.base import Scorer
+from ..scorers.wrappers import Adapted, Correction
 
 # %% ../../nbs/api/methods/adapting.ipynb #d9093f92
 HOWS = ("learned", "ba-set", "ba-fix", "max-threshold", "entropy-threshold", "em")

@@ -26,8 +26,8 @@ from ..evaluation.metrics import Floats
 from ..evaluation.shift import learn_correction
 from .recipes import GIVEN, Recipe
 from .teaching.teacher import Teacher
-from ..scorers.adapted import Adapted
 from ..scorers.base import Scorer
+from ..scorers.wrappers import Adapted
 
 # %% ../../nbs/api/methods/preparing.ipynb #adb23955
 def _described(train: Corpus, relations: Any, new: bool, taught: bool) -> Relations:
@@ -162,7 +162,7 @@ def warn_of_weak_relations(scorer: Scorer, train: Corpus, unseen: Corpus | None 
     """Name the rare relations, and those never chosen for rows of `unseen`, or else of `train`."""
     pool, counts = unseen or train, np.bincount(train.label_ids, minlength=len(train.labels))
     rows = first_of_each(pool.label_ids, np.random.default_rng(0).permutation(len(pool)), TRIED)
-    found = scorer.head.chosen(scorer.log_probabilities(pool[rows])).any(0)
+    found = scorer.head.chosen(scorer.log_probabilities(pool[rows])).sum(0) > 0
     weak = [
         f"{name} ({count:,} pairs{'' if is_found else ', never predicted'})"
         for name, count, is_found in zip(train.labels, counts, found, strict=True)

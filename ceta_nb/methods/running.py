@@ -25,9 +25,9 @@ from .job import Fitted, Job, Stages
 from .preparing import Prepared, calibrated, warn_of_weak_relations
 from .recipes import Call, Recipe, job_parts, resolve
 from .teaching.teacher import Teacher
-from ..scorers.ensemble import Ensemble
 from ..scorers.network import check_finite
 from ..scorers.trained import AnyTrained
+from ..scorers.wrappers import Ensemble
 from ..system.files import check_writable
 from ..system.hardware import choose_device, seeded
 from ..system.processes import by_first, join_processes, process_count
@@ -82,7 +82,7 @@ def plan(call: Call, train: Corpus, options: Options) -> Recipe:
 
 # %% ../../nbs/api/methods/running.ipynb #54cb8950
 def _jobs(recipe: Recipe, data: Prepared, options: Options) -> dict[str, Job]:
-    run = {"seed": options.seed} | recipe.identity()
+    run, every = {"seed": options.seed} | recipe.identity(), options.checkpoint_steps
     if folder := options.folder:
         by_first(lambda: check_writable(folder / "stage"))
         run = {"data": fingerprint(data.train, data.dev)} | json.loads(
@@ -92,8 +92,9 @@ def _jobs(recipe: Recipe, data: Prepared, options: Options) -> dict[str, Job]:
             run["targets"] = hashlib.sha256(data.targets.round(3).tobytes()).hexdigest()[:16]
 
     def checkpoint(name: str, stage: int) -> Checkpoint | None:
-        every = options.checkpoint_steps
-        return folder and Checkpoint(folder / f"{name}-{stage}.pt", run, every, _asked(recipe))
+        if folder is None:
+            return None
+        return Checkpoint(folder / f"{name}-{stage}.pt", run, every, _asked(recipe))
 
     names, jobs = recipe.named_parts or ["stage"], {}
     seeds = np.random.SeedSequence(options.seed).generate_state(len(recipe.named_parts)).tolist()

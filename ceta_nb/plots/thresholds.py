@@ -20,7 +20,7 @@ from ..evaluation.shift import bias_adjustment
 from ..model import Model, require_model
 from ..networks.heads import Head
 from .style import GREY, series_style, set_title, side_legend, styled_axes
-from ..scorers.adapted import Adapted
+from ..scorers.wrappers import Adapted
 
 # %% ../../nbs/api/plots/thresholds.ipynb #127c96c4
 THRESHOLDS = np.arange(100) / 100

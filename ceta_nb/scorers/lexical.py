@@ -16,9 +16,9 @@ from ..errors import CetaError
 from ..networks.encoders.base import Encoder
 from ..networks.encoders.batches import Batch
 from ..networks.encoders.features import Features
-from .adapted import Adapted
 from .base import Scorer
 from .network import Network
+from .wrappers import Adapted
 
 # %% ../../nbs/api/scorers/lexical.ipynb #ca9d93dc
 class Margins(Network):

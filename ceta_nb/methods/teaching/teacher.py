@@ -37,11 +37,11 @@ from ceta_nb.methods.teaching.questions import (
 from .tuning import Tuning, free_upper_layers
 from ...networks.fast.int8 import prediction_arithmetic
 from ...networks.heads import Head
-from ...scorers.adapted import Adapted
 from ...scorers.answers import keeping, usual_folder
 from ...scorers.base import Scorer
 from ...scorers.consensus import Consensus
 from ...scorers.entailment import Entailment, EntailmentSettings
+from ...scorers.wrappers import Adapted
 from ...system.hardware import choose_device, seeded
 
 # %% ../../../nbs/api/methods/teaching/teacher.ipynb #e58db36e

@@ -26,7 +26,7 @@ def free_upper_layers(reader: Reader, share: float) -> None:
     body = reader.model.base_model.requires_grad_(False)
     stacks = [part for part in body.modules() if isinstance(part, nn.ModuleList)]
     layers = max(reversed(stacks), key=len, default=[body])
-    for layer in list(layers)[-math.ceil(share * len(layers)) :]:
+    for layer in list(layers)[::-1][: math.ceil(share * len(layers))]:
         layer.requires_grad_(True)
 
 # %% ../../../nbs/api/methods/teaching/tuning.ipynb #176139ed
