@@ -8,10 +8,10 @@ from itertools import combinations, permutations, product
 from random import Random
 
 import pytest
+from demo_data.corpus import generate_demo, write_demo
+from demo_data.phrasings import parse_phrasing, read_phrasings, write_sentence
+from demo_data.world import RELATIONS, invent_world, name_stems
 
-from ceta_nb.data.datasets.demo import generate_demo, write_demo
-from ceta_nb.data.datasets.demo_phrasings import parse_phrasing, read_phrasings, write_sentence
-from ceta_nb.data.datasets.demo_world import RELATIONS, invent_world, name_stems
 from ceta_nb.errors import CetaError
 from ceta_nb.system.files import bundled
 
