@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 from scipy import sparse
+from scipy.special import entr
 from support import CPU, brief_fit, corpus_of, new_encoder, new_job, quick_fit
 
 import ceta_nb as ceta
@@ -58,7 +59,8 @@ def test_brown_merges_and_moves_equal_a_search_of_the_likelihood():
     bigrams = sparse.csr_array(counts)
 
     def score(classes):
-        return brown.likelihood(brown.class_table(bigrams, np.array(classes)))
+        table = brown.class_table(bigrams, np.array(classes))
+        return entr(table.sum(0)).sum() + entr(table.sum(1)).sum() - entr(table).sum()
 
     expected = [0, 1, 2, 3, 3, 3, 3, 3, 3]
     for word in range(3, 8):

@@ -23,7 +23,8 @@ from ceta_nb.data.formats import streams
 from ceta_nb.data.formats.documents import read_docs
 from ceta_nb.data.formats.sources import Source
 from ceta_nb.data.formats.tables import grid, is_table, read_table
-from ceta_nb.data.writing import check_table_path, write_table
+from ceta_nb.data.writing import TABLES, write_table
+from ceta_nb.system.files import check_output
 
 pytestmark = pytest.mark.filterwarnings("error::ceta_nb.errors.CetaWarning")
 
@@ -280,7 +281,7 @@ def test_a_bad_output_path_is_refused_before_any_work(tmp_path):
     (tmp_path / "file").touch()
     for name in ("out.xls", "out", "folder.csv", "file/out.csv"):
         with pytest.raises(ceta.CetaError, match="Cannot write"):
-            check_table_path(tmp_path / name)
+            check_output(tmp_path / name, *TABLES)
 
 
 def test_saved_lines_are_plain_opennre(tmp_path):

@@ -15,6 +15,7 @@ from typer import Argument, Context, Option
 import ceta_nb as ceta
 from .options import OUTPUT, Preset, Quiet, Reading, parse_settings
 from ..errors import CetaError
+from ..system.files import check_output
 
 # %% ../../nbs/api/cli/experiments.ipynb #29598ff6
 def _items(values: list[str] | None) -> list[str]:
@@ -52,15 +53,15 @@ def compare(
     quiet: Quiet = False,
 ) -> None:
     """Compare methods and encoders over seeds. Any preset value is a flag too: --epochs 3."""
-    from ceta_nb.workflows.comparisons.results import check_report_path
+    from ceta_nb.workflows.comparisons.results import REPORTS
 
     settings = parse_settings(context.args)
     for path in output or []:
-        check_report_path(path)
+        check_output(path, *REPORTS)
     if plot is not None:
-        from ceta_nb.plots.style import check_figure_path, save_figure
+        from ceta_nb.plots.style import FIGURES, save_figure
 
-        check_figure_path(plot)
+        check_output(plot, *FIGURES)
     chosen_seeds: Any = _items([seeds]) if "," in seeds else seeds
     comparison = ceta.compare(
         _open(data, noise, noise_kind, reading),

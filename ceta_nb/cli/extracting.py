@@ -18,6 +18,7 @@ from . import options as flags
 from . import outputs
 from .options import OUTPUT, Names, parse_pairs
 from ..errors import CetaError
+from ..system.files import check_output
 from ..system.processes import joined_team
 from ..system.progress import progress_bar
 
@@ -106,9 +107,9 @@ def _check_single(output: Path | None, plot: Path | None, device: str, *inputs: 
         check_triples_path(output)
         outputs.check_outputs([], inputs, [output])
     if plot is not None:
-        from ceta_nb.plots.style import check_figure_path
+        from ceta_nb.plots.style import FIGURES
 
-        check_figure_path(plot)
+        check_output(plot, *FIGURES)
 
 # %% ../../nbs/api/cli/extracting.ipynb #3d74c7d5
 _FILES = "A .csv, .tsv, .jsonl, .parquet, .ttl, .nt, .jsonld or .graphml file, or a .neo4j folder."

@@ -16,6 +16,7 @@ from typer import Option
 
 import ceta_nb as ceta
 from ..errors import CetaError
+from ..system.files import check_output
 from ..system.processes import process_index
 
 # %% ../../nbs/api/cli/outputs.ipynb #1f31f9db
@@ -33,10 +34,10 @@ def check_outputs(
     tables: Sequence[Path | None], inputs: Iterable[str | Path | None], others: Sequence[Path] = ()
 ) -> None:
     """Refuse tables that cannot be written, and outputs that would replace an input or another."""
-    from ceta_nb.data.writing import check_table_path
+    from ceta_nb.data.writing import TABLES
 
     for path in filter(None, tables):
-        check_table_path(path)
+        check_output(path, *TABLES)
     sources, taken = [Path(path).expanduser() for path in inputs if path], set()
     for path in filter(None, [*tables, *others]):
         if path.exists() and any(each.exists() and each.samefile(path) for each in sources):

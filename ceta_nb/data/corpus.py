@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Ints', 'Mask', 'NEGATIVE_NAMES', 'FALSE_NAMES', 'Span', 'renumber', 'find_negative', 'Corpus', 'fingerprint',
-           'merge_mentions']
+           'merge_mentions', 'retyped']
 
 # %% ../../nbs/api/data/corpus.ipynb #fa8d7d07
 import hashlib
@@ -23,9 +23,10 @@ from numpy.typing import NDArray
 
 from .markup import as_text, html_table, rows_html
 from .saving import NOTE, Note, write_rows
-from .writing import check_table_path
+from .writing import TABLES
 from ..doc import Context, Entity
 from ..errors import CetaError
+from ..system.files import check_output
 
 # %% ../../nbs/api/data/corpus.ipynb #166eeb88
 Ints = NDArray[np.int64]
@@ -298,7 +299,7 @@ class Corpus(_Tabular):
 
     def save(self, path: str | Path) -> None:
         """Write `.csv`, `.tsv`, `.parquet` or `.jsonl`, which `ceta.read` reads back."""
-        check_table_path(path)
+        check_output(path, *TABLES)
         # Typed as a whole, so that a column which starts with blanks has one type in every part.
         loose = self.extra.loc[:, self.extra.dtypes.eq(np.dtype(object))].convert_dtypes()
         whole = replace(self, extra=self.extra.assign(**loose))._noted()
@@ -330,3 +331,10 @@ def merge_mentions(
     keys = np.column_stack([mentions, pd.factorize(links, sort=True)[0]])
     _, first, numbers = np.unique(keys, axis=0, return_index=True, return_inverse=True)
     return mentions[first], links[first], numbers.reshape(-1)
+
+
+def retyped(corpus: Corpus, ids: Ints, types: tuple[str, ...]) -> Corpus:
+    """The corpus with these `ids` into `types` for its mentions. Equal mentions become one."""
+    typed = np.column_stack([corpus.mentions[:, :3], ids])
+    mentions, links, numbers = merge_mentions(typed, corpus.links)
+    return replace(corpus, mentions=mentions, links=links, pairs=numbers[corpus.pairs], types=types)

@@ -82,10 +82,8 @@ def _append(path: Path, content: bytes, records: list[dict[str, Any]]) -> None:
             file.seek(len(content))
             if (rest := file.read()) and not rest.endswith(b"\n"):
                 file.truncate(len(content))
-            size, rest = (
-                file.seek(0, os.SEEK_END),
-                b"\n" * (content[-1:] not in b"\n") + text.encode(),
-            )
+            size = file.seek(0, os.SEEK_END)
+            rest = b"\n" * (content[-1:] not in b"\n") + text.encode()
             try:
                 while rest:
                     rest = rest[file.write(rest) :]

@@ -12,28 +12,27 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..data.writing import write_table
+from ..data.writing import TABLES, write_table
 from ..errors import CetaError, explained
 from .edges import require_triples
 from .property_graphs import write_graphml, write_neo4j
 from .rdf import write_rdf
-from ..system.files import check_writable, replacing
+from ..system.files import check_output, check_writable, replacing
 
 # %% ../../nbs/api/graph/saving.ipynb #293579c8
 _GRAPHS: dict[str, Callable[[Iterator[pd.DataFrame], Path], None]]
 _GRAPHS = {f".{form}": partial(write_rdf, form=form) for form in ("ttl", "nt", "jsonld")}
 _GRAPHS |= {".graphml": write_graphml, ".neo4j": write_neo4j}
-_SUFFIXES = [*_GRAPHS, ".csv", ".tsv", ".jsonl", ".parquet"]
 
 
 def check_triples_path(path: str | Path) -> None:
     """Raise `CetaError` unless `save_triples` knows the suffix and can write there."""
-    target, suffix = Path(path).expanduser(), Path(path).suffix.lower()
-    if suffix not in _SUFFIXES:
-        raise CetaError(f"Cannot write {path}: end its name with one of {', '.join(_SUFFIXES)}.")
-    check_writable(path)
-    if target.exists() and target.is_dir() != (suffix == ".neo4j"):
-        raise CetaError(f"Cannot write {path}: it is {'not ' * target.is_file()}a folder.")
+    if Path(path).suffix.lower() != ".neo4j":
+        check_output(path, *_GRAPHS, *TABLES)
+    elif Path(path).expanduser().is_file():
+        raise CetaError(f"Cannot write {path}: it is not a folder.")
+    else:
+        check_writable(path)
 
 
 def write_triples(tables: Iterator[pd.DataFrame], path: str | Path) -> None:

@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from ...config.registries import FORMATS
-from ..corpus import Corpus, merge_mentions, renumber
+from ..corpus import Corpus, renumber, retyped
 from .docred import Documents
 from .download import NYT_10K, SEMEVAL, fetch
 from ..formats.annotated.brat import SPLIT_WORDS, splits_of
@@ -58,14 +58,6 @@ class Dataset:
         )
 
 # %% ../../../nbs/api/data/datasets/loading.ipynb #ca571baa
-def _retyped(corpus: Corpus, names: list[str], types: tuple[str, ...]) -> Corpus:
-    """The corpus with its types renamed to `names`, one for each, and numbered as in `types`."""
-    mentions = corpus.mentions.copy()
-    mentions[:, 3] = renumber(mentions[:, 3], names, types)
-    mentions, links, numbers = merge_mentions(mentions, corpus.links)
-    return replace(corpus, mentions=mentions, links=links, pairs=numbers[corpus.pairs], types=types)
-
-
 def _aligned(
     name: str, splits: Mapping[str, Corpus], labels: Iterable[str] = (), synthetic: bool = False
 ) -> Dataset:
@@ -76,8 +68,9 @@ def _aligned(
     aligned: dict[str, Any] = {}
     for split, corpus in splits.items():
         names = [negatives[0] if label in negatives else label for label in corpus.labels]
+        type_ids = renumber(corpus.mentions[:, 3], corpus.types, types)
         aligned[split] = replace(
-            corpus if corpus.types == types else _retyped(corpus, list(corpus.types), types),
+            corpus if corpus.types == types else retyped(corpus, type_ids, types),
             labels=shared,
             label_ids=renumber(corpus.label_ids, names, shared),
             negative=negatives[0] if negatives else None,
@@ -106,8 +99,7 @@ def _with_training_types(corpus: Corpus, train: Corpus, usual: Mapping[str, int]
     ids = renumber(corpus.mentions[:, 3], names, train.types)
     commonest = int(np.bincount(train.mentions[:, 3] + 1).argmax()) - 1
     ids[ids < 0] = [usual.get(name, commonest) for name in corpus.entity_names()[ids < 0]]
-    mentions = np.column_stack([corpus.mentions[:, :3], ids])
-    return _retyped(replace(corpus, mentions=mentions), list(train.types), train.types)
+    return retyped(corpus, ids, train.types)
 
 
 def nyt_10k() -> Dataset:

@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from ..building import CorpusBuilder
-from ..corpus import Corpus, Span, merge_mentions, renumber
+from ..corpus import Corpus, Span, renumber, retyped
 from .labels import Labels, plain_label
 from .sources import Source
 from ceta_nb.data.formats.spans import (
@@ -127,11 +127,8 @@ def _spelt_alike(names: Sequence[str], ids: Any, fixed: Collection[Any]) -> tupl
 def _respelt(corpus: Corpus, mapped: Collection[str]) -> Corpus:
     labels, label_ids = _spelt_alike(corpus.labels, corpus.label_ids, {corpus.negative, *mapped})
     types, type_ids = _spelt_alike(corpus.types, corpus.mentions[:, 3], ())
-    if types != corpus.types:
-        retyped = np.column_stack([corpus.mentions[:, :3], type_ids])
-        mentions, links, numbers = merge_mentions(retyped, corpus.links)
-        corpus = replace(corpus, mentions=mentions, links=links, pairs=numbers[corpus.pairs])
-    return replace(corpus, labels=labels, label_ids=label_ids, types=types)
+    corpus = corpus if types == corpus.types else retyped(corpus, type_ids, types)
+    return replace(corpus, labels=labels, label_ids=label_ids)
 
 # %% ../../../nbs/api/data/formats/collecting.ipynb #e35811d5
 MAX_BAD = 1000  # records at the start of a file, with no good one among them

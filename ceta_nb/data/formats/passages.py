@@ -8,24 +8,16 @@ __all__ = ['PASSAGES', 'passage']
 # %% ../../../nbs/api/data/formats/passages.ipynb #423cd4a8
 from typing import Any
 
-from ..corpus import Span
 from .collecting import Collector, Format
-from .offsets import extras, field
+from .offsets import add_mention, extras, field
 from .sources import LIST
 from .spans import BadRecord, shown
 
 # %% ../../../nbs/api/data/formats/passages.ipynb #f9d2cde9
-def _mention(text: str, mention: Any, out: Collector) -> int:
-    match mention:
-        case [int(), int(), str() | None] | [int(), int(), str() | None, str()]:
-            return out.mention(text, Span(*mention[:3]), *mention[3:])
-    raise BadRecord(f"a mention must be [start, end, type, entity], not {shown(mention)}")
-
-
 def passage(record: Any, out: Collector) -> None:
     """`passage`, with its `mentions`, `labels` and `rows`."""
     text, listed = field(record, "passage", str), field(record, "mentions", list)
-    mentions = {number: _mention(text, mention, out) for number, mention in enumerate(listed)}
+    mentions = {number: add_mention(text, mention, out) for number, mention in enumerate(listed)}
     labels = {
         number: (field(rest, "label", str, optional=True), extras(rest, ["label"]))
         for number, rest in enumerate(field(record, "labels", list))

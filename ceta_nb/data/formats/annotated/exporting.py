@@ -21,7 +21,7 @@ from ...labels import require_corpus
 from ...review import require_issues
 from ...saving import NOTE
 from ....errors import CetaError, explained, unknown
-from ....system.files import check_writable, replacing
+from ....system.files import check_output, replacing
 
 # %% ../../../../nbs/api/data/formats/annotated/exporting.ipynb #9cc817b5
 _SUFFIXES = {"label-studio": (".json", ".labels.xml"), "doccano": (".jsonl", ".labels.json")}
@@ -32,12 +32,8 @@ def review_paths(path: str | Path, tool: str) -> tuple[Path, Path]:
     if tool not in _SUFFIXES:
         raise unknown("tool", tool, _SUFFIXES)
     tasks, (suffix, beside) = Path(path).expanduser(), _SUFFIXES[tool]
-    if tasks.suffix.lower() != suffix:
-        raise CetaError(f"Cannot write {path}: for {tool}, end its name with {suffix}.")
-    for each in (tasks, tasks.with_suffix(beside)):
-        check_writable(each)
-        if each.is_dir():
-            raise CetaError(f"Cannot write {each}: it is a folder.")
+    check_output(tasks, suffix)
+    check_output(tasks.with_suffix(beside), Path(beside).suffix)
     return tasks, tasks.with_suffix(beside)
 
 
