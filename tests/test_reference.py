@@ -1,5 +1,6 @@
-"""docs/reference/ has an entry for each public name, and its examples run."""
+"""Each public name has a docstring that explains it, and an example that does what it shows."""
 
+import ast
 import inspect
 import io
 import re
@@ -11,7 +12,8 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import nbformat
 import pytest
-from staging.entries import read_entries, read_setup
+from ipywidgets import Widget
+from staging.entries import read_setup, read_topics
 from staging.interface import public_interface
 
 import ceta_nb as ceta
@@ -19,16 +21,21 @@ from ceta_nb import plots, theory, widgets
 from ceta_nb.data.review import Review
 
 ROOT = Path(__file__).resolve().parents[1]
-FOLDER = ROOT / "docs/reference"
-ENTRIES = read_entries(FOLDER)
+INDEX = ROOT / "docs/reference/index.md"
+ENTRIES = [entry for topic in read_topics(INDEX) for entry in topic.entries]
+COMMON = re.findall(
+    "`(.+?)`", " ".join(re.findall(r"^\| (`.+?) \|", INDEX.read_text("utf-8"), re.M))
+)
 NAMESPACES = {"ceta": ceta, "plots": plots, "widgets": widgets, "theory": theory}
 EXAMPLE = re.compile(r"```python\n(.*?)```(?:\s*```text\n(.*?)```)?", re.DOTALL)
 NEEDS_REAL_MODELS = ["ceta.zero_shot"]
-NEEDS_RAY = ["ceta.extract_on_ray"]  # test_ray.py runs it
+NEEDS_RAY = ["ceta.extract_on_ray"]
 
 
 def members(kind, *sorts):
-    return {n: m for n, m in vars(kind).items() if isinstance(m, sorts) and n[0] != "_"}
+    own = [each for each in kind.__mro__ if each.__module__.startswith("ceta_nb")]
+    found = {name: member for each in own for name, member in vars(each).items()}
+    return {n: m for n, m in found.items() if isinstance(m, sorts) and n[0] != "_"}
 
 
 def public_objects():
@@ -41,7 +48,7 @@ def public_objects():
                 yield from ((f"{name}.{each}", getattr(found, each)) for each in methods)
 
 
-PUBLIC = dict(public_objects())
+PUBLIC, SHOWN = dict(public_objects()), public_interface(ROOT / "ceta_nb")
 
 
 def bare_signature(function):
@@ -50,65 +57,91 @@ def bare_signature(function):
     return inspect.Signature([p.replace(annotation=p.empty) for p in given if p.name != "self"])
 
 
-def to_explain(found):
-    """A function's arguments, or a class's attributes."""
-    if not inspect.isclass(found):
-        return [str(p).partition("=")[0] for p in bare_signature(found).parameters.values()]
-    stored = [field.name for field in fields(found)] if is_dataclass(found) else []
-    return [name for name in stored if name[0] != "_"] + [
-        *members(found, property, cached_property)
-    ]
+def arguments(function):
+    return [str(each).partition("=")[0] for each in bare_signature(function).parameters.values()]
 
 
-def explained(entry):
-    """The names in the first column of its tables, where the second says something."""
-    cells = re.findall(r"^\| (`[^|]+) \| \S.* \|$", entry.text, re.MULTILINE)
-    return [name for cell in cells for name in re.findall("`(.+?)`", cell)]
+def unexplained(name):
+    """The arguments that no comment, docstring or entry names, or leaves to another function."""
+    docstring = inspect.getdoc(PUBLIC[name])
+    prose = "".join(EXAMPLE.sub("", entry.text) for entry in ENTRIES if entry.name == name)
+    quoted = re.findall("`(.+?)`", f"{docstring} {prose}")
+    named = re.findall(r"[*\w]+", " ".join(re.findall(r"^([*\w, ]+): ", docstring, re.M)))
+    for other in {*quoted, *(f"ceta.{each}" for each in quoted)} & set(PUBLIC) - {name}:
+        if not inspect.isclass(PUBLIC[other]):
+            named += arguments(PUBLIC[other])
+    known = {each.strip("*") for each in (*COMMON, *quoted, *named, *dict(SHOWN[name].comments))}
+    return [each for each in arguments(PUBLIC[name]) if each.strip("*") not in known]
 
 
-def test_each_public_name_has_one_entry():
+def test_each_public_name_has_one_example_that_uses_it():
     assert sorted(entry.name for entry in ENTRIES) == sorted(PUBLIC)
+    for entry in ENTRIES:
+        [(code, _)], found = EXAMPLE.findall(entry.text), PUBLIC[entry.name]
+        assert inspect.isclass(found) or f".{found.__name__}(" in code, entry.name
 
 
-def test_the_index_lists_each_page():
-    listed = re.findall(r"^\| \[.+\]\((.+)\)", (FOLDER / "index.md").read_text("utf-8"), re.M)
-    assert sorted(listed) == sorted({entry.page.name for entry in ENTRIES})
+@pytest.mark.parametrize("name", PUBLIC)
+def test_each_argument_is_explained(name):
+    assert PUBLIC[name].__doc__
+    assert inspect.isclass(PUBLIC[name]) or unexplained(name) == []
 
 
-@pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.name)
-def test_an_entry_explains_each_argument_and_the_result_and_has_an_example(entry):
-    found = PUBLIC[entry.name]
-    assert sorted(explained(entry)) == sorted(to_explain(found)), f"Edit {entry.page}"
-    assert inspect.isclass(found) or "\n**Returns** " in entry.text
-    [(code, _)] = EXAMPLE.findall(entry.text)
-    assert inspect.isclass(found) or f".{found.__name__}(" in code
-
-
-def test_the_signatures_on_the_site_are_those_that_python_reports():
-    shown = public_interface(ROOT / "ceta_nb")
-    assert set(shown) == set(PUBLIC)
+def test_the_site_shows_what_python_reports():
+    assert set(SHOWN) == set(PUBLIC)
     for name, found in PUBLIC.items():
-        if not inspect.isclass(found):
+        assert SHOWN[name].docstring == inspect.getdoc(found), name
+        if inspect.isclass(found):
+            stored = [each.name for each in fields(found)] if is_dataclass(found) else []
+            wanted = {*stored, *members(found, property, cached_property)}
+            listed = {attribute for attribute, *_ in SHOWN[name].attributes}
+            assert listed >= {each for each in wanted if each[0] != "_"}, name
+        else:
             wanted = str(bare_signature(found)).replace("'", '"')
-            assert f"({', '.join(shown[name].arguments)})" == wanted, name
+            assert f"({', '.join(SHOWN[name].arguments)})" == wanted, name
 
 
-def printed_by(code, names):
+def run_cell(code, names):
+    """What the code prints, and the value of its last line, as in a notebook."""
+    tree = ast.parse(code)
+    last = (
+        tree.body.pop().value
+        if isinstance(tree.body[-1], ast.Expr)
+        else ast.parse("None").body[0].value
+    )
     with redirect_stdout(io.StringIO()) as out:
-        exec(code, names)
+        exec(compile(tree, "<example>", "exec"), names)
+        value = eval(compile(ast.Expression(last), "<example>", "eval"), names)
     plt.close("all")
-    return "".join(f"{line.rstrip()}\n" for line in out.getvalue().splitlines())
+    return "".join(f"{line.rstrip()}\n" for line in out.getvalue().splitlines()), value
 
 
 def run_example(text, names):
-    code, wanted = EXAMPLE.search(text).groups()
-    printed = printed_by(code, names)
-    assert printed == (wanted or printed), code
+    """It prints just what the page shows. If that is nothing, it gives a picture or a widget."""
+    code, wanted = EXAMPLE.search(text).groups(default="")
+    printed, value = run_cell(code, names)
+    assert printed == wanted, code
+    drawn = isinstance(value, plt.Axes) and bool(value.has_data() or value.texts)
+    assert wanted or drawn or isinstance(value, Widget), code
+
+
+@pytest.mark.parametrize(
+    "example",
+    [
+        "```python\nprint(1)\n```",
+        "```python\nprint(1)\n```\n```text\n2\n```",
+        "```python\n1 + 1\n```",
+        "```python\nplt.subplots()[1]\n```",
+    ],
+)
+def test_an_example_that_shows_nothing_or_something_else_fails(example):
+    with pytest.raises(AssertionError):
+        run_example(example, {"plt": plt})
 
 
 @pytest.fixture(scope="module")
 def setup_names():
-    printed_by(read_setup(FOLDER), names := {})
+    run_cell(read_setup(INDEX), names := {})
     return names
 
 
@@ -145,5 +178,5 @@ def test_the_landing_page_leads_to_triples_from_ones_own_files(tmp_path, monkeyp
     run_example(first[0], names := {})
     Path("my_texts").mkdir()
     Path("my_texts/a.txt").write_text("Tomas Reil was born in Graz.", encoding="utf-8")
-    run_example(second[0], names)
+    run_cell(second[1], names)
     assert "Tomas Reil,born_in,Graz" in Path("triples.csv").read_text(encoding="utf-8")

@@ -1,25 +1,22 @@
-"""Read docs/reference/, which has an entry for each public name."""
+"""Read docs/reference/index.md, which gives each public name a page and an example."""
 
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
+PAGE = re.compile(r"^<!-- page: ([\w-]+) -->\s+## (.+)\s+> (.+)\n", re.MULTILINE)
+ENTRY = re.compile(r"^### `(.+)`\n", re.MULTILINE)
+
 
 @dataclass(frozen=True)
 class Entry:
     name: str  # such as ceta.fit, or Model.save
-    page: Path
     text: str  # all that lies under its heading
 
     @property
     def anchor(self) -> str:
         """The id that Quarto and git hosts give its heading."""
         return self.name.lower().replace(".", "")
-
-    @property
-    def summary(self) -> str:
-        """Its first sentence."""
-        return re.split(r"(?<=\.)\s", self.text, maxsplit=1)[0]
 
     @property
     def spellings(self) -> list[str]:
@@ -31,19 +28,30 @@ class Entry:
         return [self.name, whole, *[name] * bool(re.search("_|^[A-Z]", name))]
 
 
-def split_entries(page: Path, text: str) -> tuple[str, list[Entry]]:
-    """What comes before the first entry, and the entries."""
-    opening, *parts = re.split(r"^## `(.+)`\n", text, flags=re.MULTILINE)
-    pairs = zip(parts[::2], parts[1::2], strict=True)
-    return opening, [Entry(name, page, body.strip()) for name, body in pairs]
+@dataclass(frozen=True)
+class Topic:
+    """One page of the reference."""
+
+    address: str
+    title: str
+    subject: str
+    opening: str
+    entries: list[Entry]
 
 
-def read_entries(folder: Path) -> list[Entry]:
-    pages = {page: page.read_text(encoding="utf-8") for page in sorted(folder.glob("*.md"))}
-    return [entry for page, text in pages.items() for entry in split_entries(page, text)[1]]
+def _topic(name: str, title: str, subject: str, text: str) -> Topic:
+    opening, *parts = ENTRY.split(text)
+    entries = [
+        Entry(each, body.strip()) for each, body in zip(parts[::2], parts[1::2], strict=True)
+    ]
+    return Topic(f"pages/reference/{name}.md", title, subject, opening, entries)
 
 
-def read_setup(folder: Path) -> str:
-    """The code that the examples take as run: the first block of the reference's index."""
-    index = (folder / "index.md").read_text(encoding="utf-8")
-    return index.partition("```python\n")[2].partition("```")[0]
+def read_topics(index: Path) -> list[Topic]:
+    _, *parts = PAGE.split(index.read_text(encoding="utf-8") if index.exists() else "")
+    return [_topic(*parts[start : start + 4]) for start in range(0, len(parts), 4)]
+
+
+def read_setup(index: Path) -> str:
+    """The code that the examples take as run, which is the first block."""
+    return index.read_text(encoding="utf-8").partition("```python\n")[2].partition("```")[0]

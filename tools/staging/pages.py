@@ -16,7 +16,8 @@ from urllib.parse import quote, unquote
 from .cells import Cell, markdown, public_names, read_cells, shown_code, split_title, write_page
 from .chapters import anchor, chapter_of
 from .downloads import SITE, standalone, wheel_address
-from .entries import read_entries
+from .entries import read_topics
+from .interface import public_interface
 
 SHOWN_BY_BROWSERS = {".png", ".svg", ".jpg", ".gif", ".pdf", ".json", ".txt"}
 INLINE = re.compile(
@@ -48,12 +49,14 @@ class Site:
         self.addresses |= {path: f"pages/lessons/{path.name}" for path in self.lessons}
         self.addresses |= {path: f"pages/manual/{path.name}" for path in self.manual}
         self.addresses |= {root / "docs" / name: f"pages/{name}" for name in TOP_PAGES}
-        reference = root / "docs/reference"
-        for path in reference.glob("*.md"):
-            self.addresses[path] = f"pages/reference/{path.name}"
-        if reference.exists():
-            self.addresses[reference] = "pages/reference/index.md"
-        self.entries, self.wheel = read_entries(reference), wheel_address(root)
+        self.reference = root / "docs/reference/index.md"
+        if self.reference.exists():
+            self.addresses[self.reference] = "pages/reference/index.md"
+        self.topics, self.interface = (
+            read_topics(self.reference),
+            public_interface(root / "ceta_nb"),
+        )
+        self.wheel = wheel_address(root)
         self.symbols: dict[str, str] = {}
         self.broken: list[str] = []  # links to files that the repository lacks
         definitions = []
@@ -67,14 +70,14 @@ class Site:
         for name, module in definitions:  # a bare word such as `train` might mean anything
             if counts[name] == 1 and re.search("_|^[A-Z]", name):
                 self.symbols[name] = self.symbols[f"ceta_nb.{module}.{name}"]
-        for entry in self.entries:  # a public name leads to the reference, and not to its source
-            address = f"{self.addresses[entry.page]}#{entry.anchor}"
-            self.symbols |= dict.fromkeys(entry.spellings, address)
+        for topic in self.topics:  # a public name leads to the reference, and not to its source
+            for entry in topic.entries:
+                self.symbols |= dict.fromkeys(entry.spellings, f"{topic.address}#{entry.anchor}")
         self.pictures = dict(self._widget_pictures())
 
     def _widget_pictures(self) -> Iterator[tuple[str, str]]:
-        """Each widget's name, and Markdown for its picture, with its entry's summary as caption."""
-        for entry in self.entries:
+        """Each widget's name, and Markdown for its picture, with its summary as caption."""
+        for entry in self.interface.values():
             name = entry.name.removeprefix("widgets.")
             if (path := self.root / f"docs/pictures/{name}.png").exists():
                 yield name, (

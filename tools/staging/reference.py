@@ -1,15 +1,15 @@
-"""The API reference: the prose of docs/reference/, with signatures from the code."""
+"""The API reference: each public name's signature and docstring, and its example."""
 
 import base64
 import re
 
 from .cells import markdown, read_cells, split_title, write_page
 from .chapters import anchor
-from .entries import Entry, read_setup, split_entries
-from .interface import Public, public_interface
+from .entries import PAGE, Entry, read_setup
+from .interface import Public
 from .pages import Site
 
-FIRST_COLUMN = re.compile(r"^\| `[^|]+", re.MULTILINE)
+ARGUMENT = re.compile(r"^(\*{0,2}\w+(?:, \*{0,2}\w+)*): (.+(?:\n +.+)*)\n?", re.MULTILINE)
 
 
 def stored_figure(site: Site, public: Public) -> str:
@@ -30,41 +30,63 @@ def stored_figure(site: Site, public: Public) -> str:
     return f"![A figure from {name}](/{address})[The figure is from another example.]{{.caption}}"
 
 
-def shown_entry(site: Site, entry: Entry, public: Public) -> str:
-    text = FIRST_COLUMN.sub(lambda cell: re.sub("`.+?`", r"\g<0>{.name}", cell[0]), entry.text)
+def _table(heading: str, rows: list[tuple[str, str]]) -> str:
+    cells = [(names, " ".join(meaning.split()).replace("|", r"\|")) for names, meaning in rows]
+    lines = "".join(f"\n| {names} | {meaning} |" for names, meaning in cells)
+    return f"| {heading} | Meaning |\n|---|---|{lines}" if rows else ""
+
+
+def described(public: Public) -> str:
+    """The docstring as Markdown, with a table of the arguments and one of the attributes.
+
+    An argument is explained by a comment beside it, or by a line `name: meaning` in the docstring.
+    """
+    arguments = [
+        (re.sub(r"[*\w]+", r"`\g<0>`{.name}", names), meaning)
+        for names, meaning in [*public.comments, *ARGUMENT.findall(public.docstring)]
+    ]
+    attributes = [
+        (f"`{name}`{{.name}}", f"`{kind}`" + (f": {meaning}" if meaning else ""))
+        for name, kind, meaning in public.attributes
+    ]
+    prose = ARGUMENT.sub("\n", public.docstring)
+    return f"{prose}\n\n{_table('Argument', arguments)}\n\n{_table('Attribute', attributes)}"
+
+
+def shown_entry(site: Site, entry: Entry) -> str:
+    public, folder = site.interface[entry.name], site.reference.parent
     notebook = site.addresses[site.modules[public.module]].partition("#")[0]
+    names = (
+        [] if public.defined_in.startswith("_") else [public.defined_in]
+    )  # a private base has no anchor
     parts = [
         f"## `{entry.name}`",
         f"```{{.python .signature}}\n{public.signature()}\n```",
-        site.relinked(text, entry.page.parent).replace("```text", "```{.text .printed}"),
+        site.relinked(described(public), folder),
+        site.relinked(entry.text, folder).replace("```text", "```{.text .printed}"),
         site.pictures.get(entry.name.removeprefix("widgets."), ""),
         stored_figure(site, public),
-        f"[How it works](/{notebook}#{anchor(public.module, public.defined_in)}){{.source}}",
+        f"[How it works](/{notebook}#{anchor(public.module, *names)}){{.source}}",
     ]
     return "\n\n".join(filter(None, parts))
 
 
 def add_reference(site: Site) -> None:
-    folder, interface = site.root / "docs/reference", public_interface(site.root / "ceta_nb")
-    if not (index := folder / "index.md").exists():
+    if not site.topics:
         return
+    index, folder = site.addresses[site.reference], site.reference.parent
     setup = (
+        f"Some [common arguments](/{index}#common-arguments) are explained only once.\n\n"
         "<details><summary>Run these lines before the examples</summary>\n\n"
-        f"```python\n{read_setup(folder)}```\n\n</details>"
+        f"```python\n{read_setup(site.reference)}```\n\n</details>"
     )
-    title, summary, [overview] = split_title(index)
-    listing = overview["source"] + "\n## Every name\n\n| Name | What it is for |\n|---|---|\n"
-    for order, name in enumerate(re.findall(r"^\| \[.+\]\((.+\.md)\)", overview["source"], re.M)):
-        heading, subject, [whole] = split_title(folder / name)
-        opening, entries = split_entries(folder / name, whole["source"])
-        entries = [entry for entry in entries if entry.name in interface]
-        listing += "".join(f"| `{entry.name}` | {entry.summary} |\n" for entry in entries)
-        parts = [site.relinked(opening, folder), setup]
-        parts += [shown_entry(site, entry, interface[entry.name]) for entry in entries]
-        front = {"title": heading, "subtitle": subject, "order": order + 1}
-        write_page(site.root / site.addresses[folder / name], front, map(markdown, parts))
-    write_page(
-        site.root / site.addresses[index],
-        {"title": title, "subtitle": summary},
-        [markdown(site.relinked(listing, folder))],
-    )
+    title, summary, [whole] = split_title(site.reference)
+    listing = [site.relinked(PAGE.split(whole["source"])[0], folder)]
+    for order, topic in enumerate(site.topics, 1):
+        parts = [site.relinked(topic.opening, folder), setup]
+        parts += [shown_entry(site, entry) for entry in topic.entries]
+        front = {"title": topic.title, "subtitle": topic.subject, "order": order}
+        write_page(site.root / topic.address, front, map(markdown, parts))
+        rows = [(f"`{each.name}`", site.interface[each.name].summary) for each in topic.entries]
+        listing += [f"## {topic.title}", site.relinked(_table("Name", rows), folder)]
+    write_page(site.root / index, {"title": title, "subtitle": summary}, map(markdown, listing))
