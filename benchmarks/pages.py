@@ -1,4 +1,4 @@
-"""Put each table between its markers, in the README, the manual and the notebooks."""
+"""Put each table between its markers, in every page and notebook that shows it."""
 
 import re
 from collections.abc import Mapping
@@ -11,7 +11,13 @@ MARKED = re.compile(r"(<!-- results: ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTAL
 
 
 def sources() -> list[Path]:
-    patterns = ("README.md", "docs/*.md", "nbs/index.ipynb", "nbs/lessons/*.ipynb")
+    patterns = (
+        "README.md",
+        "docs/*.md",
+        "benchmarks/*.md",
+        "nbs/index.ipynb",
+        "nbs/lessons/*.ipynb",
+    )
     return sorted(path for pattern in patterns for path in ROOT.glob(pattern))
 
 

@@ -84,9 +84,10 @@ def on_dev(systems: Systems) -> Study:
 DEFAULT: Keywords = {"method": "ceta"}
 AVERAGED: Keywords = {"method": "ce"}
 BEST: Keywords = {"preset": "best"}
-# Most studies were run with the values of release 0.1, which these two name.
+# Most studies use these two, which lack the average. CETA also lacks relatedness and the mean head.
 PLAIN: Keywords = AVERAGED | {"average": 0}
 CETA: Keywords = DEFAULT | {"average": 0, "contest": "labels", "predictor": "last"}
+LACKING = "CETA without relatedness, mean head or averaging"
 TUNED = PLAIN | {"learning_rate": 1.5e-3, "dropout": 0.5, "input_dropout": 0.3}
 STRONG = CETA | {"beta": 8, "ascent": 0.6}  # the word encoders' weights
 AS_PAPER = CETA | {"beta": 2.1, "ascent": 1, "ramp": 0, "brake": 0}
@@ -185,20 +186,20 @@ def tried(keywords: Keywords, *seeds: int, data: Callable[[], ceta.Dataset] = ny
 
 TRIES = {
     "nyt-10k: plain": tried(WATCHED_PLAIN, 1),
-    "nyt-10k: CETA 0.1": tried(WATCHED, 1),
+    "nyt-10k: CETA without relatedness": tried(WATCHED, 1),
     "nyt-10k: β 2.1, ascent 1, with the brake": tried(WATCHED | {"beta": 2.1, "ascent": 1}, 1),
     "nyt-10k: unsorted batches": tried(WATCHED | {"sort": False}, 1),
     "nyt-10k: relatedness": tried(RELATED, 0, 1),
     "nyt-10k: relatedness, β 6, ascent 1.2": tried(RELATED | {"beta": 6, "ascent": 1.2}, 1),
     "Noisy SemEval: plain": tried(WATCHED_PLAIN, 0, 1, data=noisy_semeval),
-    "Noisy SemEval: CETA 0.1": tried(WATCHED, 0, data=noisy_semeval),
+    "Noisy SemEval: CETA without relatedness": tried(WATCHED, 0, data=noisy_semeval),
     "Noisy SemEval: relatedness": tried(RELATED, 0, 1, data=noisy_semeval),
 }
 
 STUDIES = {
     "ceta": Study(
         {"plain": PLAIN, "plain, tuned": TUNED, "plain, averaged": AVERAGED, "CETA": DEFAULT}
-        | {"CETA 0.1": CETA, "CETA 0.1, no brake": CETA | {"brake": 0}},
+        | {LACKING: CETA, "The same, without the brake": CETA | {"brake": 0}},
         5,
     ),
     "hidden": Study({f"{name}, hidden": own | HIDDEN for name, own in PAIR.items()}, 3),
@@ -238,7 +239,7 @@ STUDIES = {
     ),
     "dev-alone": Study({"best, on dev alone": BEST}, 1, nyt_dev_alone, measure=None),
     "semeval": Study(PAIR, 3, semeval, last_epoch),
-    "noisy-semeval": Study(THREE | {"CETA 0.1": CETA}, 3, noisy_semeval, last_epoch),
+    "noisy-semeval": Study(THREE | {LACKING: CETA}, 3, noisy_semeval, last_epoch),
     "stripped": Study(THREE, 1, stripped_nyt, last_epoch),
     "noisy-best": Study(LAPTOP_AND_BEST, 1, noisy_semeval, last_epoch, baseline="laptop"),
     "shift": Study({"plain": NGRAMS}, 3, semeval, shift_scores),

@@ -56,10 +56,12 @@ def test_every_marker_names_a_table(copies):
 
 
 @pytest.mark.parametrize("name", [*TABLES, *STORED])
-def test_a_table_is_in_the_manual_and_the_same_everywhere(name, copies):
-    assert any(path.parent.name == "docs" for path, _ in copies[name])
+def test_a_table_is_on_one_page_and_the_same_in_its_copies(name, copies):
+    """The README and the notebooks may repeat it."""
+    homes = [path for path, _ in copies[name] if path.suffix == ".md" and path.stem != "README"]
+    assert len(homes) == 1, homes
     for path, text in copies[name]:
-        assert "|" in text, f"It is empty in {path.name}"
+        assert "|" in text or "unmeasured" in text, f"It is empty in {path.name}"
         assert text == copies[name][0][1], path.name
 
 

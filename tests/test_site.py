@@ -10,7 +10,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 from stage_docs import stage
 
-from ceta_nb import widgets
+from ceta_nb import Model, widgets
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -35,6 +35,24 @@ def test_every_link_between_the_sources_leads_to_a_file(site):
     assert site.broken == []
     assert len(site.addresses) > 100
     assert all((site.root / page.partition("#")[0]).is_file() for page in site.addresses.values())
+
+
+def test_every_link_to_a_heading_of_a_page_leads_to_one():
+    def headings(page):
+        titles = re.findall(r"^#+ (.+)", page.read_text("utf-8"), re.M)
+        return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+    pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("benchmarks/*.md")]
+    links = [
+        (source, (source.parent / name) if name else source, heading)
+        for source in [*pages, *ROOT.glob("nbs/**/*.ipynb")]
+        for name, heading in re.findall(
+            r"\]\(([\w./-]+\.md|)#([\w-]+)\)", source.read_text("utf-8")
+        )
+        if name or source in pages
+    ]
+    assert len(links) > 100
+    assert [link for link in links if link[2] not in headings(link[1])] == []
 
 
 def stage_lesson(root, *cells):
@@ -113,7 +131,8 @@ def test_a_public_name_leads_to_the_reference_which_has_its_signature(site):
     assert "(/pages/reference/model.md#modelsave)" in text
     assert "(/pages/reference/plots.md#plotsplot_bound)" in text
     page = (site.root / "pages/reference/model.md").read_text("utf-8")
-    assert '\nmodel.evaluate(corpus, *, negative="auto")\n' in page
+    assert '\nmodel.evaluate(corpus, *, negative="auto") -> Scores\n' in page
+    assert Model.evaluate.__doc__.splitlines()[0] in page and "| `labels`{.name} |" in page
 
 
 def test_a_lesson_to_download_links_to_nothing_beside_it(tmp_path):

@@ -1,4 +1,4 @@
-"""Make whatever run is not stored, and rewrite the tables of docs/documents.md.
+"""Make whatever run is not stored, and rewrite the tables about whole documents.
 
     python -m benchmarks.documents [SYSTEM [--test]]
 

@@ -1,4 +1,4 @@
-"""The stored runs as the tables of docs/documents.md."""
+"""The stored runs as the tables about whole documents."""
 
 from collections.abc import Callable, Mapping
 

@@ -3,7 +3,7 @@
     python -m benchmarks.gpu [--output FILE] [--rehearse] [--docs]
 
 It needs no notebook tooling or network. Each result is kept in benchmarks/results/gpu.json as it
-ends, and docs/long-runs.md is rewritten from that file where nbformat is installed.
+ends, and benchmarks/timings.md is rewritten from that file where nbformat is installed.
 """
 
 import json
@@ -42,7 +42,8 @@ def measure(size: str, deadline: float) -> Iterator[tuple[str, dict[str, Any]]]:
 def rewrite_docs() -> None:
     from benchmarks import pages  # which needs nbformat
 
-    pages.fill(ROOT / "docs/long-runs.md", {k: table() for k, table in tables.GPU_TABLES.items()})
+    filled = {name: table() for name, table in tables.GPU_TABLES.items()}
+    pages.fill(ROOT / "benchmarks/timings.md", filled)
 
 
 def main(

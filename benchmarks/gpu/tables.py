@@ -1,4 +1,4 @@
-"""The stored GPU figures as the table of docs/long-runs.md."""
+"""The stored GPU figures as the table of benchmarks/timings.md."""
 
 import json
 from pathlib import Path
@@ -37,8 +37,6 @@ def cells(result: dict[str, Any], name: str) -> list[str]:
 
 
 def caption(results: dict[str, Any]) -> str:
-    if not results:
-        return "**The CUDA path is unmeasured: it has never been run on a GPU.**"
     hardware = sorted({each["hardware"] for each in results.values() if "hardware" in each})
     tests = results.get("tests", {"status": "not run", "passed": 0, "failed": []})
     counts = f"{tests['passed']} passed and {len(tests['failed'])} failed"
@@ -47,6 +45,8 @@ def caption(results: dict[str, Any]) -> str:
 
 
 def table(results: dict[str, Any]) -> str:
+    if not results:
+        return "**The CUDA path is unmeasured: it has never been run on a GPU.**\n"
     rows = [[work, *cells(results.get(part, {}), name)] for (part, name), work in WORKS.items()]
     lines = [f"| {' | '.join(row)} |" for row in (HEADER, [":--", *["--:"] * 4], *rows)]
     return "\n".join([*lines, "", caption(results), ""])

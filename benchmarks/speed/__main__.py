@@ -1,4 +1,4 @@
-"""Time ceta_nb and OpenNRE in turn, each case in a process of its own, and rewrite docs/speed.md.
+"""Time ceta_nb and OpenNRE in turn, each case in a process of its own, and rewrite the tables.
 
     python -m benchmarks.speed [PART ...] [--opennre PYTHON] [--threads 2]
 

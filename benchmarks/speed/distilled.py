@@ -1,4 +1,4 @@
-"""How much faster a distilled model extracts from raw text than the models that teach it.
+"""How much faster a distilled model extracts from raw text than the model that teaches it.
 
 Speed depends on what a model asks and not on how well it was trained, so the taught model has one
 student and few questions, and the distilled one few rows.
@@ -31,7 +31,6 @@ def save_models(folder: Path) -> list[str]:
     models = {
         "distilled": taught.distil(data.train, rows=2000, steps=200, progress=False),
         "taught": taught,
-        "zero-shot": ceta.zero_shot(data.relations),
     }
     for name, model in models.items():
         model.save(folder / name)

@@ -61,7 +61,6 @@ def distilled() -> str:
         {
             "Entities found by": finder,
             "Distilled, sentences a second": f"{rate['distilled']:,.0f}",
-            "Over a zero-shot model": f"{rate['distilled'] / rate['zero-shot']:,.0f}×",
             "Over a taught model": f"{rate['distilled'] / rate['taught']:.1f}×",
         }
         for finder, rate in rates.items()

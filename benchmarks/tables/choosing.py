@@ -6,7 +6,7 @@ import pandas as pd
 
 from benchmarks.studies import RESULTS
 from benchmarks.tables.cells import runs_of, table
-from benchmarks.teaching.studies import CHECKED, SAMPLES
+from benchmarks.teaching.studies import CHECKED, SAMPLES, second_model
 from ceta_nb.workflows.comparisons.reports import percent
 
 
@@ -30,7 +30,7 @@ def row(given: str, runs: pd.DataFrame, time: str = "") -> dict[str, str]:
 def choosing() -> str:
     count = CHECKED[-1]
     rows = [
-        row("Descriptions only", taught("descriptions"), "none"),
+        row("Descriptions only", taught("descriptions", "small"), "none"),
         row(
             f"Descriptions and {count} checked rows",
             taught("checking", f"suggest {count}"),
@@ -47,4 +47,4 @@ def choosing() -> str:
         f"Measured on the test split of nyt-10k. The line with {count} checked rows was scored on "
         f"a random {SAMPLES['half of nyt-10k']:,} of its 2,145 rows."
     )
-    return table(rows, caption)
+    return table(rows, caption + second_model("checking", "taught", "checked", "distilled"))

@@ -1,4 +1,4 @@
-"""Make whatever run is not stored, and rewrite the tables of docs/descriptions.md.
+"""Make whatever run is not stored, and rewrite the tables about descriptions.
 
     python -m benchmarks.teaching [STUDY [SEED]]
 

@@ -1,4 +1,4 @@
-"""The runs behind docs/descriptions.md. Each gives some named figures for one seed."""
+"""The runs about descriptions. Each gives some named figures for one seed."""
 
 import json
 import resource
@@ -24,6 +24,7 @@ from ceta_nb.system.hardware import arithmetic, choose_device, describe_hardware
 
 Figures = dict[str, Any]
 MODELS = RESULTS.parents[1] / "build" / "taught"  # kept, so that distilling need not train them
+VERSION = 2  # of a stored run. In version 1, a second entailment model helped to tune each teacher
 SAMPLES = {"semeval": 900, "half of nyt-10k": 1100}  # test rows, where each takes many questions
 
 
@@ -163,7 +164,7 @@ def run(study: str, seed: int) -> Figures:
     """The stored figures of one run. It is made first, if there are none."""
     path = RESULTS / "teaching" / f"{study}-seed{seed}.json"
     if not path.exists():
-        record = {"version": 1, "hardware": describe_hardware()} | STUDIES[study][0](seed)
+        record = {"version": VERSION, "hardware": describe_hardware()} | STUDIES[study][0](seed)
         path.parent.mkdir(exist_ok=True)
         path.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
     return json.loads(path.read_bytes())
@@ -171,3 +172,13 @@ def run(study: str, seed: int) -> Figures:
 
 def runs(study: str) -> list[Figures]:
     return [run(study, seed) for seed in range(STUDIES[study][1])]
+
+
+def second_model(*studies: str) -> str:
+    """A sentence for the caption, if any of these stored runs is not of the present recipe."""
+    if all(run["version"] == VERSION for study in studies for run in runs(study)):
+        return ""
+    return (
+        " The runs with a teacher had a second entailment model's opinion too, which the package"
+        " does not use. They have not been measured without it."
+    )

@@ -1,4 +1,4 @@
-"""The stored runs as the tables and the plot of docs/descriptions.md."""
+"""The stored runs as the tables and the plot about descriptions."""
 
 from collections.abc import Callable
 
@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from benchmarks.tables.cells import each_seed, table
-from benchmarks.teaching.studies import CHECKED, SAMPLES, runs
+from benchmarks.teaching.studies import CHECKED, SAMPLES, runs, second_model
 from ceta_nb.plots.style import series_style, set_title, styled_axes
 from ceta_nb.workflows.comparisons.reports import percent
 
@@ -29,25 +29,25 @@ def row(title: str, study: str, part: str = "default") -> dict[str, str]:
 
 def headline() -> str:
     rows = [
-        row("Descriptions alone", "descriptions"),
+        row("Descriptions alone", "descriptions", "small"),
         row("Distant labels and descriptions", "taught"),
         row("The same, distilled", "distilled"),
         row("The same, with dev's 2,363 rows as checked rows", "checked"),
     ]
-    return table(rows, f"{ON_NYT} Only the last line uses clean labels for more than selection.")
+    caption = f"{ON_NYT} Only the last line uses clean labels for more than selection."
+    return table(rows, caption + second_model("taught", "distilled", "checked"))
 
 
 def ablation() -> str:
     rows = [
-        row("Descriptions alone, the small model", "descriptions", "small"),
         row("The student alone", "taught", "student"),
-        row("The student and the untuned small model", "taught", "untuned"),
+        row("The student and the untuned model", "taught", "untuned"),
         row("The student, less its CETA member, and the teacher", "taught", "no CETA"),
         row("The student and the teacher (the recipe)", "taught"),
         row("Distilled with plain training", "distilled", "ce"),
         row("Distilled with CETA (the recipe)", "distilled"),
     ]
-    return table(rows, ON_NYT)
+    return table(rows, ON_NYT + second_model("taught", "distilled"))
 
 
 def costs() -> str:
@@ -71,25 +71,21 @@ def costs() -> str:
 
 
 def audit() -> str:
-    judges = {"Descriptions alone": "descriptions", "The student and the teacher": "taught"}
-    rows = [
-        {"Judge": title, "AUROC": percent(found.mean()), "Each seed": each_seed(found)}
-        for title, study in judges.items()
-        for found in [figures(study).auroc]
-    ]
-    return table(rows, "Finding the wrong labels among nyt-10k's 463 checked rows, in percent.")
+    found = figures("taught").auroc
+    judge = "The student and the teacher"
+    rows = [{"Judge": judge, "AUROC": percent(found.mean()), "Each seed": each_seed(found)}]
+    caption = "Finding the wrong labels among nyt-10k's 463 checked rows, in percent."
+    return table(rows, caption + second_model("taught"))
 
 
 def examples() -> str:
     rows = [
-        row("Descriptions alone, the small model", "semeval-descriptions", "small"),
-        row("Descriptions alone", "semeval-descriptions"),
+        row("Descriptions alone", "semeval-descriptions", "small"),
         row("8 rows a relation, and no descriptions", "examples", "labels alone"),
         row("8 rows a relation, and descriptions", "examples"),
     ]
-    return table(
-        rows, f"Measured on semeval: a fixed random {SAMPLES['semeval']} of its test rows."
-    )
+    caption = f"Measured on semeval: a fixed random {SAMPLES['semeval']} of its test rows."
+    return table(rows, caption + second_model("examples"))
 
 
 def curves() -> dict[str, list[float]]:
