@@ -10,6 +10,7 @@ from .data.holding_out import hold_out as hold_out
 from .data.noise import inject_noise as inject_noise
 from .data.formats.annotated.exporting import export_for_review as export_for_review
 from .data.formats.annotated.docs import read_annotated as read_annotated
+from .data.formats.documents import read_documents as read_documents
 from .data.formats.reading import read as read
 from .data.review import apply_review as apply_review
 from .errors import CetaError as CetaError

@@ -463,3 +463,13 @@ def test_two_processes_share_the_documents_and_the_teachers_questions():
         assert "documents" in each["apart"]
         assert each["answers"] == [*range(9)] and len(each["read"]) in (4, 5)
     assert len({*first["read"], *second["read"]}) == 9
+
+
+def test_a_file_that_is_no_document_is_counted_and_stops_nothing(model):
+    wanted = model.extract(DOCS, entities="facts.csv")
+    Path("docs/03.png").write_bytes(b"\x89PNG")
+    Path("docs/07.pdf").write_bytes(b"%PDF-1.4 cut short")
+    with pytest.warns(ceta.CetaWarning, match="Skipped 2 of 20"):
+        assert extract()["skipped"] == 2
+    assert pd.read_csv("out/_skipped.csv")["document"].tolist() == ["docs/03.png", "docs/07.pdf"]
+    assert_same(pd.read_parquet("out"), wanted)

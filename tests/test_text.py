@@ -180,11 +180,11 @@ def test_a_mistyped_path_is_refused_at_once(path):
 
 
 def test_files_that_are_not_text_are_reported(tmp_path):
-    (tmp_path / "report.pdf").write_bytes(b"%PDF\xff")
-    with pytest.raises(CetaError, match=r"holds no \.txt"):
+    (tmp_path / "photo.jpg").write_bytes(b"\xff\xd8")
+    with pytest.raises(CetaError, match="holds no document"):
         read_sentences(tmp_path)
     (tmp_path / "a.txt").write_text("Ada left.")
-    with pytest.warns(CetaWarning, match=r"Skipped 1 of the 2 files.*report\.pdf"):
+    with pytest.warns(CetaWarning, match=r"Skipped 1 file:\n.*photo\.jpg"):
         assert len(list(read_sentences(tmp_path))) == 1
     for encoding in ("latin-1", "utf-16", "utf-16-le"):
         (tmp_path / "a.txt").write_text("Zoë left.", encoding)

@@ -18,11 +18,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..data.corpus import Span
-from ..data.formats.documents import TABLE_FILE
 from ..data.formats.knowledge.aliases import Entities
 from ..data.formats.knowledge.rdf import RDF_FILE
 from ..data.formats.knowledge.reading import load_entities
 from ..data.formats.spans import cuts_a_word
+from ..data.formats.tables import is_table
 from ..data.pairs import Window
 from ..data.spelling import unlisted
 from ..data.values import valued
@@ -122,7 +122,7 @@ def listed_names(
     if isinstance(entities, Gazetteer):
         return entities
     if isinstance(entities, str | Path):
-        named = TABLE_FILE.search(str(entities)) or RDF_FILE.search(str(entities))
+        named = is_table(Path(entities)) or RDF_FILE.search(str(entities))
         if not (named or Path(entities).expanduser().is_file()):
             return None
     elif entities is None or callable(entities):

@@ -14,6 +14,7 @@ from typing import Any
 import ipywidgets as ui
 import pandas as pd
 
+from ..data.formats.documents import text_of
 from ..data.formats.knowledge.reading import load_entities
 from ..data.markup import SENTENCE, as_text, html_table, marked
 from ..entities.finders import listed_names
@@ -24,7 +25,7 @@ from .parts import Panel, button, problem, reporting
 
 # %% ../../nbs/api/widgets/extracting.ipynb #5f45a860
 def _triples_html(triples: pd.DataFrame, typed: str) -> str:
-    text, sentences = typed.replace("\r", " ").replace("\n", " "), []
+    text, sentences = "".join(text_of(typed)).replace("\n", " "), []
     for triple in triples.itertuples():
         head, tail = (triple.head_start, triple.head_end), (triple.tail_start, triple.tail_end)
         first, last = min(*head, *tail), max(*head, *tail)

@@ -17,6 +17,7 @@ from typing import Any
 import pandas as pd
 
 from ...data.formats.documents import Document, Entry, text_of
+from ...data.formats.readers.blocks import Unreadable
 from ...errors import CetaError
 
 # %% ../../../nbs/api/workflows/scaling/groups.ipynb #07c3b645
@@ -99,7 +100,7 @@ class Sifter:
 
     def _reject(self, name: str, error: Exception) -> None:
         cause = str(error).rstrip(".")
-        if not self.skip_bad:
+        if not (self.skip_bad or isinstance(error, Unreadable)):
             raise CetaError(
                 f"{cause if cause.startswith(name) else f'{name}: {cause}'}. Mend that document, "
                 "or leave it out with skip_bad=True (--skip-bad)."
