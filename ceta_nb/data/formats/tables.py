@@ -353,7 +353,6 @@ def read_table(
     required: Collection[str] = (),
     columns: Mapping[str, str] | None = None,
     keep_bad: bool = False,  # give a broken row as a `BadRecord`, and do not raise it
-    past_damage: bool = False,  # count an unreadable line of JSON as a broken row
     encoding: str = "utf-8",
 ) -> tuple[str, Iterator[tuple[int, dict[str, Any]]]]:
     """A place that awaits a number, such as "kb.csv, line", and each row with its number.
