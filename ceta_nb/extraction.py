@@ -88,10 +88,11 @@ def with_triples(
 # %% ../nbs/api/extraction.ipynb #dde25718
 def _record(doc: Doc, triple: Triple) -> dict[str, Any]:
     first, last = sorted(doc.sentence_of(end.start) for end in (triple.head, triple.tail))
+    at = min(triple.head.start, triple.tail.start)  # for a sentence that runs over a page
+    at = first[0] if doc.page_of(first[0]) == doc.page_of(at) else at
     record = {
         "relation": triple.relation, "confidence": triple.confidence,
-        "document": doc.source, "line": doc.line_of(first[0]),
-        "page": doc.page_of(min(triple.head.start, triple.tail.start)),
+        "document": doc.source, "line": doc.line_of(at), "page": doc.page_of(at),
         "sentence": " … ".join(doc.excerpt(*each) for each in dict.fromkeys([first, last])),
         "sentence_start": doc.offset + first[0],
     }  # fmt: skip
