@@ -42,7 +42,8 @@ def add_chapters(site: Site) -> None:
         for module in chapters[chapter]:
             path = site.modules[module]
             title, summary, cells = split_title(path)
-            label = f"[ceta_nb.{module}]{{.module}} {summary}"
+            is_exported = any("#| default_exp" in cell["source"] for cell in read_cells(path))
+            label = f"[ceta_nb.{module}]{{.module}} {summary}" if is_exported else summary
             headed = not alone and title != name
             opening = (f"## {title} " if headed else "[]") + f"{{#{anchor(module)}}}"
             body += [markdown(opening), markdown(site.relinked(label, path.parent, False))]
