@@ -1,10 +1,12 @@
 """The stored timings of the teacher, of extraction and of large collections, as tables."""
 
+import json
 from collections.abc import Callable
 from functools import partial
 
 from benchmarks.documents.studies import run
 from benchmarks.speed.tables import stored, table
+from benchmarks.studies import RESULTS
 from ceta_nb.workflows.comparisons.reports import percent
 
 
@@ -115,6 +117,20 @@ def million() -> str:
     return table(rows, f"Estimates, from rates measured on {plain['hardware']}. {price}")
 
 
+def document_formats() -> str:
+    found = json.loads((RESULTS / "document_formats.json").read_bytes())
+    usual, large = found["pages"]
+    rows = [
+        {
+            "Format": suffix,
+            "Pages a second": f"{each['pages_a_second']:,}",
+            f"Time for {large} pages, over {usual}": f"{each['tenfold_ratio']:.1f}×",
+        }
+        for suffix, each in found["formats"].items()
+    ]
+    return table(rows, f"Processor time on one core of an {found['cpu']}, the least of three runs.")
+
+
 def if_measured(make: Callable[[], str]) -> str:
     if stored(f"{make.__name__}/"):
         return make()
@@ -122,7 +138,10 @@ def if_measured(make: Callable[[], str]) -> str:
     return table([{"Part": make.__name__, "Result": "unmeasured"}], f"Run {command}.")
 
 
-WORK_TABLES: dict[str, Callable[[], str]] = {"speed-million": million} | {
+WORK_TABLES: dict[str, Callable[[], str]] = {
+    "speed-million": million,
+    "speed-formats": document_formats,
+} | {
     f"speed-{make.__name__}": partial(if_measured, make)
     for make in (long, teacher, distilled, memory, collections)
 }
