@@ -1,0 +1,1 @@
+"""How well a graph resolves names, and what it costs to add to one."""
