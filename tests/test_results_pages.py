@@ -10,6 +10,7 @@ from nbformat.v4 import new_markdown_cell, new_notebook
 from benchmarks import pages
 from benchmarks.documents.tables import DOCUMENT_TABLES
 from benchmarks.gpu.tables import GPU_TABLES
+from benchmarks.graphs.__main__ import GRAPH_TABLES
 from benchmarks.speed.tables import SPEED_TABLES
 from benchmarks.speed.work_tables import WORK_TABLES
 from benchmarks.tables import TABLES
@@ -18,7 +19,7 @@ from benchmarks.teaching.tables import TEACHING_TABLES
 
 PAGE = "Text\n<!-- results: a -->\nold\n<!-- end -->\n<!-- results: b -->\nkept\n<!-- end -->\n"
 # These are made from stored figures alone, with no corpus.
-STORED = SPEED_TABLES | WORK_TABLES | TEACHING_TABLES | DOCUMENT_TABLES | GPU_TABLES
+STORED = SPEED_TABLES | WORK_TABLES | TEACHING_TABLES | DOCUMENT_TABLES | GPU_TABLES | GRAPH_TABLES
 
 
 def texts(path):

@@ -1,18 +1,27 @@
 """A graph that lasts: its documents, its corrections and its folder. The models are rules."""
 
+import io
+import json
 import shutil
 import sqlite3
+import subprocess
+import sys
 import threading
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from collection import FACTS, cheap_model, text, write_collection
+from support import command
 
 import ceta_nb as ceta
 from benchmarks.graphs.stand_in import Rules, rules_as_models
 from ceta_nb import CetaError, CetaWarning, Graph
+from ceta_nb.data.corpus import fingerprint
+from ceta_nb.extraction import Extraction
 from ceta_nb.graph.edges import COLUMNS
 from ceta_nb.graph.store import database
 from ceta_nb.workflows import adding
@@ -42,8 +51,8 @@ def facts(graph):
 
 def write(folder, **texts):
     folder.mkdir(exist_ok=True, parents=True)
-    for name, text in texts.items():
-        (folder / f"{name}.txt").write_text(text, "utf-8")
+    for name, content in texts.items():
+        (folder / f"{name}.txt").write_text(content, "utf-8")
     return folder
 
 
@@ -258,8 +267,8 @@ def test_joins_and_splits_outlive_a_new_model(model):
     graph = graph_of(texts)
     graph.join("Orrin Mills", "Weaving House")
     graph.split("Orrin Mills", "Orrin Mills Inc")
-    graph.use(NEW_MODELS[model] if model != "other ids" else replace(
-        RULES, entities=[{"id": "Q1", "name": "Weaving House", "type": "ORG"}]), None, "")  # fmt: skip
+    listed = replace(RULES, entities=[{"id": "Q1", "name": "Weaving House", "type": "ORG"}])
+    graph.use((NEW_MODELS | {"other ids": listed})[model], None, "")
     tails = graph.triples.set_index("document")["tail_id"]
     assert tails["a"] == tails["c"] != tails["d"]
 
@@ -360,7 +369,8 @@ def test_a_model_that_cannot_be_saved_leaves_the_old_one(tmp_path, monkeypatch):
     with monkeypatch.context() as patched, pytest.raises(CetaError, match="No space"):
         patched.setattr(Rules, "save", half_saved)
         graph.use(NEW_MODELS["silent"], None, "new")
-    assert (again := Graph(tmp_path / "g")).made_from == "digest" and again.model == RULES
+    again = Graph(tmp_path / "g")
+    assert again.made_from == "digest" and again.model == RULES
     again.use(NEW_MODELS["silent"], None, "new")
     assert graph.model == NEW_MODELS["silent"] and graph.facts.empty
 
@@ -435,3 +445,91 @@ def test_a_saved_graph_has_its_facts(tmp_path, suffix):
     if suffix in ("ttl", "csv", "parquet"):
         saved = ceta.read_facts(path)[["head", "relation", "tail"]]
         assert set(saved.itertuples(index=False, name=None)) == facts(graph)
+
+
+def test_retraining_learns_from_the_corrections_and_keeps_them(tmp_path, monkeypatch):
+    texts = [*map(text, range(20))]
+    rules = Rules({"born in": "born_in"}, entities=FACTS, name="$^", context="sentence")
+    graph = graph_of(texts, model=rules, rows=ceta.label_distantly(texts, FACTS))
+    graph.reject(*(wrong := ("Ada Quill", "born_in", "Velmora")))
+    fit, given = ceta.fit, {}
+
+    def quick_fit(rows, clean, **settings):
+        given["clean"] = clean
+        return fit(rows, clean=clean, method="logistic", progress=False)
+
+    monkeypatch.setattr(ceta, "fit", quick_fit)
+    monkeypatch.setattr("ceta_nb.workflows.graphs.Extraction", partial(Extraction, entities=FACTS))
+    graph.retrain()
+    assert set(labels(given["clean"])) == {("Ada Quill", "NA", "Velmora")}
+    assert isinstance(graph.model, ceta.Model) and graph.made_from == "digest"
+    assert wrong not in facts(graph) and ("Tomas Reil", "born_in", "Tolmouth") in facts(graph)
+    kept = Graph(tmp_path / "g")
+    kept.use(graph.model, graph.rows, "real")
+    assert fingerprint(Graph(tmp_path / "g").rows) == fingerprint(graph.rows)
+
+
+def test_shards_and_loose_parquet_load_as_merging_reads_them(tmp_path):
+    write_collection(tmp_path)
+    model, shards = cheap_model(), tmp_path / "shards"
+    model.save(tmp_path / "model")
+    ceta.extract_shards(
+        tmp_path / "model", tmp_path / "docs", shards, entities=FACTS, progress=False
+    )
+    merged, graph = model.extract(tmp_path / "docs", entities=FACTS, merge=True), graph_of([])
+    count = graph.add(shards).new
+    assert count and not graph.documents["has_text"].any()
+    assert facts(graph) == set(map(tuple, merged[["head", "relation", "tail"]].to_numpy()))
+    rows, loose = pd.concat(map(pd.read_parquet, shards.glob("*.parquet"))), write(tmp_path / "ray")
+    for part in range(2):  # with a document's rows in both files
+        rows[part::2].to_parquet(loose / f"{part}.parquet")
+    assert counts(graph.add_triples(loose)) == (0, 0, count, 0)
+    graph.use(NEW_MODELS["silent"], None, "")
+    assert len(graph.triples) == len(rows)
+    assert graph.add(tmp_path / "docs").changed == count and graph.facts.empty
+    assert graph.add(shards).unchanged == count and graph.facts.empty
+    with pytest.raises(CetaError, match="needs a 'sentence'"):
+        graph.add_triples(rows.drop(columns="sentence"))
+
+
+def test_the_shell(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    graph_of([], "g")
+    write(Path("docs"), **TEXTS, c="Tomas Reil works at Varn.")
+
+    def run(verb, *words):
+        code, printed = command(capsys, "graph", verb, "g", *words)
+        assert code == 0, printed
+        return printed
+
+    assert "3 new, 0 changed" in run("add", "docs")
+    monkeypatch.setattr("sys.stdin", io.StringIO("y\nwhat\nn\nyes\n"))
+    assert "from 3 random checks" in run("check")
+    run("accept", *FOUNDED)
+    run("reject", *BASED)
+    run("join", "Orrin", "Varn")
+    assert json.loads(run("show", "joins"))["reason"] == "joined by hand"
+    run("split", "Orrin", "Varn")
+    assert "removed: 2" in run("remove", "docs/c.txt", tmp_path / "docs/b.txt")
+    run("save", "-o", "graph.csv")
+    assert set(pd.read_csv("graph.csv")["relation"]) & {"founded", "based_in"} == {"founded"}
+    for words, cause in [(["retrain", "g"], "nothing to retrain"), (["show", "docs"], "no graph")]:
+        code, printed = command(capsys, "graph", *words)
+        assert code == 2 and cause in printed
+
+
+def test_a_graph_of_format_1_opens_whole_and_without_torch(tmp_path):
+    shutil.unpack_archive(Path(__file__).parent / "saved/store-1.zip", tmp_path)
+    look = (
+        "import sys, ceta_nb; ceta_nb.open_graph(sys.argv[1]).facts; print('torch' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", look, tmp_path], text=True) == "False\n"
+    graph = ceta.open_graph(tmp_path)
+    kept = {FOUNDED, ("Tomas Reil", "works_at", "Orrin"), ("Ben Quill", "works_at", "Orrin Inc")}
+    assert facts(graph) == kept and graph.made_from == "digest" and len(graph.rows) == 4
+    assert graph.corrections["action"].tolist() == ["accept", "reject", "join", "split"]
+    assert graph.report["relation"].tolist() == ["founded"]
+    assert labels(graph.checked_rows()) == [FOUNDED, ("Orrin", "NA", "Velmora")]
+    graph.use(RULES, None, "new")
+    graph.add(["ORRIN is based in Velmora.", "Tomas Reil works at Varn Ltd today."])
+    assert facts(graph) == kept

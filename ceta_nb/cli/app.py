@@ -23,7 +23,7 @@ from typing import Any, TextIO, cast
 
 import typer
 
-from . import experiments, extracting, labelling, lessons, models, noise, teaching
+from . import experiments, extracting, graphs, labelling, lessons, models, noise, teaching
 from ..errors import CetaError
 
 # %% ../../nbs/api/cli/app.ipynb #d542b7bc
@@ -69,6 +69,11 @@ _COMMANDS: list[Callable[..., None]] = [
 for _command in _COMMANDS:
     _is_open = typer.Context in _command.__annotations__.values()
     app.command(context_settings=TAKES_SETTINGS if _is_open else None)(_spread(_command))
+
+_graph = typer.Typer(help=graphs.HELP, no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(_graph, name="graph")
+for _command in graphs.COMMANDS:
+    _graph.command()(_spread(_command))
 
 # %% ../../nbs/api/cli/app.ipynb #ceaf731b
 _CONTROL = re.compile(r"(?!\r\n)[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

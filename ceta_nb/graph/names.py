@@ -4,19 +4,24 @@
 
 # %% auto #0
 __all__ = ['Name', 'letters', 'legal_parts', 'untitled', 'with_initials', 'word_stems', 'equal_keys', 'offered_keys', 'blocks_of',
-           'loose_key']
+           'loose_key', 'names_in']
 
 # %% ../../nbs/api/graph/names.ipynb #f587eef0
 import re
 import unicodedata
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 from ..data.spelling import plain_name, unlisted
 from ..data.types import usual_type
-from ..doc import Mention
+from ..doc import Doc, Mention
 
 # %% ../../nbs/api/graph/names.ipynb #510dbdd4
+_usual_type = lru_cache(usual_type)
+
+
 class Name(NamedTuple):
     """How a text spelt an entity."""
 
@@ -41,7 +46,7 @@ class Name(NamedTuple):
 
     @property
     def kind(self) -> str:
-        return usual_type(self.type)
+        return _usual_type(self.type)
 
     @property
     def is_value(self) -> bool:
@@ -62,6 +67,7 @@ _SPARE = re.compile(
 _BETWEEN_DIGITS = re.compile(r"(?<=\d)[\s,./:-]+(?=\d)")
 
 
+@lru_cache(maxsize=2**14)
 def letters(name: str) -> str:
     """A name without its case, its accents and its punctuation."""
     plain = _ACCENT.sub("", unicodedata.normalize("NFD", plain_name(name))).replace("&", "and")
@@ -77,6 +83,7 @@ _FAMILY = {form: family.split()[0] for family in _FAMILIES for form in family.sp
 _LAST_WORD = re.compile(r"(.*?\w.*?),? ((?:& |and )?[A-Z][\w.]*)")
 
 
+@lru_cache(maxsize=2**14)
 def legal_parts(name: str) -> tuple[str, str]:
     """A company's name without its legal form, and the family of that form or ""."""
     families = []
@@ -109,28 +116,28 @@ def with_initials(name: str) -> str:
 _SPELLINGS = [
     (re.compile(old), new)
     for old, new in (
-        (r"[ao]e(?=[a-z]{2})", "e"), (r"(?<=[a-z]{3})our", "or"), ("ph", "f"), (r"(?<=t)re$", "er"),
-        (r"(?<=[a-z]{2}[iy])z", "s"), (r"ies$", "y"), (r"(?<=ch|sh|ss)es$", ""),
-        (r"(?<=[a-z]{2}[^sui])s$", ""),
+        (r"[ao]e(?=[a-z]{2})|(?<=[a-z]{3})oe", "e"), (r"(?<=[a-z]{3})our", "or"), ("ph", "f"),
+        (r"(?<=t)re$", "er"), (r"(?<=[a-z]{2}[iy])z", "s"), (r"(?<=[a-z]{2})ies$", "y"),
+        (r"(?<=ch|sh|ss)es$", ""), (r"(?<=[a-z]{2}[^sui])s$", ""),
+        (r"(?<=[a-z]{5})(ically|icity|ical|[st]ic|s[ie]s|[st]ive|[st]ion|sy|sia|ic|ia|ial|al|"
+         r"ity|ism|ment|[st]?ed|t?ing|ness|y|t?e)$", ""),
+        (r"(?<=[a-z]{3})([^aeiou])\1", r"\1"), (r"(?<=[a-z]{7})[aeiouy]+(?=[a-z]{4})", "a"),
     )
 ]  # fmt: skip
-_ENDING = re.compile(
-    r"(?<=[a-z]{5})(?:icity|ical|[st]ic|s[ie]s|[st]ive|[st]ion|sy|sia|ic|ia|iac|ial|al|ity|ism|"
-    r"ed|ing|ness|y|e)$"
-)
 
 
 @lru_cache(maxsize=2**16)
 def _stem(word: str) -> str:
     for old, new in _SPELLINGS:
         word = old.sub(new, word)
-    return _ENDING.sub("", word)
+    return word
 
 
 def word_stems(name: str) -> str:
-    """The stems of a term's words, with "A of B" as "B A"."""
+    """The stems of a term's words, with "damage to A" and "damaged A" as "A damage"."""
     plain = re.sub(r"'s\b", "", plain_name(name))
-    plain = re.sub(r"^(.+?) of (?:the )?(.+)$", r"\2 \1", plain)
+    plain = re.sub(r"^(.+?) (?:of|in|to) (?:the )?(.+)$", r"\2 \1", plain)
+    plain = re.sub(r"^([a-z]{4,}ed) (.+)$", r"\2 \1", plain)
     return letters(re.sub("[a-z]+", lambda word: _stem(word[0]), plain))
 
 # %% ../../nbs/api/graph/names.ipynb #74143770
@@ -156,13 +163,14 @@ def equal_keys(name: Name) -> dict[str, str]:
 def offered_keys(name: Name) -> list[tuple[str, str]]:
     """The rule and the key of each shorter name that may stand for this one."""
     offers = [("listed alias", letters(alias)) for alias in name.aliases]
+    own = letters(untitled(name.name) if name.kind == "person" else name.name)
     if name.kind == "person":
         offers.append(("initials", letters(with_initials(name.name))))
     elif name.kind != "location":
         offers.append(("legal form", letters(legal_parts(name.name)[0])))
-    if _is_abbreviation(name.spelling):
-        offers.append(("abbreviation", letters(name.spelling)))
-    own = letters(name.name)
+    if _is_abbreviation(name.spelling) and letters(name.spelling) != own:
+        singular = re.sub("(?<=[A-Z])s$", "", name.spelling)
+        offers += [("abbreviation", letters(each)) for each in (singular, f"{singular}s")]
     return [] if name.is_value else [(rule, key) for rule, key in offers if key != own]
 
 
@@ -174,3 +182,38 @@ def blocks_of(name: Name) -> set[str]:
 def loose_key(name: str) -> str:
     """What is left of a name whatever its type is taken to be."""
     return letters(legal_parts(untitled(name))[0])
+
+# %% ../../nbs/api/graph/names.ipynb #4405ad9f
+_OPENING = re.compile(r" ?[(\[]")
+
+
+def _stands_for(short: Name, long: Name) -> bool:
+    if short.kind != long.kind or short.kind in ("person", "location") or short.is_value:
+        return False
+    few, many, looks_short = (
+        letters(short.spelling),
+        letters(long.spelling),
+        _is_abbreviation(short.spelling),
+    )
+    if set(few) <= set(many):
+        return 2 * len(few) <= len(many) and (looks_short or short.kind != "organization")
+    return looks_short and few[0] == many[0] and not any(map(str.isdigit, {*few} - {*many}))
+
+
+def _definitions(doc: Doc, names: Sequence[Name]) -> Iterator[tuple[str, Name]]:
+    for (one, first), (other, second) in pairwise(zip(doc.mentions, names, strict=True)):
+        is_closed = doc.text.startswith((")", "]", ";"), other.end)
+        if is_closed and _OPENING.fullmatch(doc.text, one.end, other.start):
+            short, long = sorted((first, second), key=lambda name: len(name.spelling))
+            if not (short.listed or short.own_id or long.is_value) and _stands_for(short, long):
+                yield short.entity, long
+
+
+def names_in(parts: Sequence[Doc]) -> list[list[Name]]:
+    """The name of each mention, in each part of one document."""
+    found = [[Name.of(m, doc.text[m.start : m.end]) for m in doc.mentions] for doc in parts]
+    defined = dict(pair for each in zip(parts, found, strict=True) for pair in _definitions(*each))
+    return [
+        [defined.get(n.entity, n)._replace(spelling=n.spelling, type=n.type) for n in names]
+        for names in found
+    ]

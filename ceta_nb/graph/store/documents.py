@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from ...data.building import mended
 from ...data.spelling import plain_name
 from ...doc import Doc, Place
-from ..names import Name
+from ..names import Name, names_in
 from ceta_nb.graph.store.corrections import (
     inherit_by_name,
     inherit_rulings,
@@ -78,14 +78,12 @@ class Reading(NamedTuple):
     triples: Sequence[Mapping[str, Any]]  # rows of a shard
 
 
-def mentions_in(docs: Iterable[Doc]) -> dict[tuple[int, int, str], Name]:
+def mentions_in(parts: Sequence[Doc]) -> dict[tuple[int, int, str], Name]:
     """The mentions of a document's parts, for a `Reading`."""
     return {
-        (doc.offset + m.start, doc.offset + m.end, m.entity.id): Name.of(
-            m, doc.text[m.start : m.end]
-        )
-        for doc in docs
-        for m in doc.mentions
+        (doc.offset + mention.start, doc.offset + mention.end, mention.entity.id): name
+        for doc, names in zip(parts, names_in(parts), strict=True)
+        for mention, name in zip(doc.mentions, names, strict=True)
     }
 
 # %% ../../../nbs/api/graph/store/documents.ipynb #d4a0d5a5

@@ -1,0 +1,1 @@
+"""How well `build` does from raw text."""
