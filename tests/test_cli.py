@@ -146,7 +146,7 @@ def test_a_negative_named_none_that_is_not_label_0_is_left_out_of_the_score(run,
     assert (scores["negative"], scores["f1"]) == ("None", 0)  # and not its accuracy of 0.9
 
 
-@pytest.mark.parametrize("name", sorted(set(COMMANDS) - {"demo", "lessons", "merge"}))
+@pytest.mark.parametrize("name", sorted(set(COMMANDS) - {"demo", "graph", "lessons", "merge"}))
 def test_every_command_that_reads_text_takes_an_encoding(run, name):
     assert "--encoding" in run(name, "--help")[1]
 

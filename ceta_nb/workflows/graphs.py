@@ -148,7 +148,7 @@ class _Tables(_Opened):
 # %% ../../nbs/api/workflows/graphs.ipynb #065e208c
 class _Queries(_Tables):
     def search(self, text: str = "", limit: int = 20) -> pd.DataFrame:
-        """The entities with `text` in a name, best first. With none, those with most statements."""
+        """At most `limit` entities with `text` in a name or, with none, the busiest ones."""
         store, limit = self.store, checked("limit", limit, Count)
         with store.transaction():
             found = nodes.search_nodes(store, text, limit) if text else facts.busiest(store, limit)
@@ -158,7 +158,7 @@ class _Queries(_Tables):
         self, entity: str, *, relations: str | Collection[str] | None = None, confidence: float = 0,
         limit: int | None = None,
     ) -> pd.DataFrame:  # fmt: skip
-        """The rows of `facts` at an entity, of these relations and at least this confidence."""
+        """The surest `limit` facts at an `entity`, of these `relations` and this `confidence`."""
         relations = [relations] if isinstance(relations, str) else relations
         with self.store.transaction():
             own = facts.standing(
@@ -169,7 +169,7 @@ class _Queries(_Tables):
             )
 
     def statements(self, head: str, relation: str, tail: str, limit: int = 100) -> pd.DataFrame:
-        """A fact's statements, surest first, even if it is rejected.
+        """The surest `limit` statements of a fact, even of a rejected one.
 
         `head_at` and `tail_at` say where the two mentions begin in `sentence`.
         """
@@ -192,7 +192,7 @@ class _Queries(_Tables):
 # %% ../../nbs/api/workflows/graphs.ipynb #54672627
 class _Correcting(_Queries):
     def accept(self, head: str, relation: str, tail: str) -> None:
-        """Keep a fact for good, even one that the model missed. An end is a name or an id."""
+        """Keep a fact for good, even one that the model missed."""
         corrections.judge(self.store, "accept", head, relation, tail)
 
     def reject(self, head: str, relation: str, tail: str) -> None:
@@ -200,11 +200,11 @@ class _Correcting(_Queries):
         corrections.judge(self.store, "reject", head, relation, tail)
 
     def join(self, a: str, b: str) -> None:
-        """Make two entities one, under the name and the id of `a`."""
+        """Make the entities `a` and `b` one, under the name and the id of `a`."""
         corrections.join(self.store, a, b)
 
     def split(self, entity: str, alias: str) -> None:
-        """Make one of an entity's spellings an entity of its own, with its statements."""
+        """Take an `alias` from an `entity`, and make it an entity of its own."""
         corrections.split(self.store, entity, alias)
 
     def to_check(self, count: int = 50) -> pd.DataFrame:
@@ -215,7 +215,7 @@ class _Correcting(_Queries):
             return facts.fact_table(self.store, [(k, stated[k]) for k in sample if k not in judged])
 
     def precision(self, count: int = 50) -> Precision:
-        """The share of the stated facts that are right, once `to_check(count)` has been done."""
+        """Estimate the share of its facts that are right, once `count` are checked at random."""
         with self.store.transaction():
             stated, judged = facts.stated(self.store), facts.verdicts_of(self.store)
             sample = facts.drawn(self.store, stated, checked("count", count, Count))
@@ -286,8 +286,8 @@ class _Learning(_WithModel):
     ) -> None:  # fmt: skip
         """Take a model whose `extract` needs no other argument, and read every text again with it.
 
-        `rows` are those that trained it, and `made_from` is a digest of what they came from.
-        If the reading is cut short, the next `add` finishes it.
+        `rows` are those that trained it, `made_from` is a digest of what they came from, and
+        `report` is a table to keep with it. The next `add` finishes a reading that is cut short.
         """
         check_threshold(model, None)
         steps = Extraction(model)  # which may refuse, so it comes first
@@ -365,14 +365,14 @@ class Graph(_Learning):
         return added
 
     def add_triples(self, triples: pd.DataFrame | str | Path) -> adding.Added:
-        """Take in a table of `extract`, or a folder of shards or of the Parquet that Ray wrote."""
+        """Take in the `triples` of `Model.extract`, or a folder of shards or of Ray's Parquet."""
         if not isinstance(triples, str | os.PathLike):
             return adding.add_triples(self.store, [triples])
         files = files_holding("triples", Path(triples).expanduser())
         return adding.add_triples(self.store, triples_in(files))
 
     def remove(self, documents: str | Path | Iterable[str | Path]) -> int:
-        """Take documents out, with their text and their statements, and give their number.
+        """Take `documents` out, with their text and their statements, and give their number.
 
         Each is a name in `graph.documents`, the `Path` of a file or a folder, or an unnamed text.
         """
@@ -384,7 +384,7 @@ class Graph(_Learning):
 
 
 def open_graph(folder: str | Path) -> Graph:
-    """Open the graph that `build` left in a folder. Its model is loaded when it is first needed."""
+    """Open the graph that `build` left in a `folder`. Its model is loaded when first needed."""
     if not (Path(folder).expanduser() / FILE).is_file():
         raise CetaError(f"There is no graph in {folder}. Make one with ceta.build (ceta build).")
     return Graph(folder)
