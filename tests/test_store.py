@@ -533,3 +533,33 @@ def test_a_graph_of_format_1_opens_whole_and_without_torch(tmp_path):
     graph.use(RULES, None, "new")
     graph.add(["ORRIN is based in Velmora.", "Tomas Reil works at Varn Ltd today."])
     assert facts(graph) == kept
+
+
+def test_a_pdf_keeps_its_pages_when_read_again_and_a_picture_is_skipped(tmp_path):
+    from reportlab.pdfgen.canvas import Canvas
+
+    canvas = Canvas(str(write(tmp_path / "docs") / "report.pdf"))
+    for sentence in ("Ada Quill founded Orrin.", "Orrin is based in Velmora."):
+        canvas.drawString(72, 400, sentence)
+        canvas.showPage()
+    canvas.save()
+    (tmp_path / "docs/logo.png").write_bytes(b"\x89PNG")
+    with pytest.warns(CetaWarning, match=r"logo\.png"):
+        graph = graph_of(tmp_path / "docs")
+    shutil.rmtree(tmp_path / "docs")
+    graph.use(RULES, None, "again")
+    assert graph.triples[["relation", "page"]].to_numpy().tolist() == [
+        ["founded", 1],
+        ["based_in", 2],
+    ]
+
+
+def test_a_long_document_is_kept_in_parts(monkeypatch):
+    monkeypatch.setattr("ceta_nb.data.formats.documents._PIECE", 30)
+    graph = graph_of({"a": f"{TEXTS['a']}\n\nit rained all week.\n\n{TEXTS['b']}\ud800"})
+    assert len(graph.store.run("SELECT 1 FROM texts")) > 1
+    before = graph.triples
+    graph.use(RULES, None, "again")
+    pd.testing.assert_frame_equal(graph.triples, before)
+    graph.reject(*BASED)
+    assert labels(graph.checked_rows()) == [("Orrin", "NA", "Velmora")]

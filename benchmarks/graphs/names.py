@@ -118,7 +118,11 @@ def pair_scores(graphs: Sequence[Sequence[Marked]]) -> dict[str, dict[str, int]]
         seen = [each for marked in texts for each in _seen(*marked)]
         for method, nodes in nodes_by_method(seen).items():
             items = [(truth, node) for (truth, _), node in items_of(seen, nodes).items()]
-            groups = {"true": [i[0] for i in items], "joined": [i[1] for i in items], "both": items}
+            groups: dict[str, Sequence[Hashable]] = {
+                "true": [i[0] for i in items],
+                "joined": [i[1] for i in items],
+                "both": items,
+            }
             for count, keys in groups.items():
                 totals[method][count] += sum(comb(size, 2) for size in Counter(keys).values())
     return {method: dict(counts) for method, counts in totals.items()}

@@ -86,7 +86,7 @@ _LAST_WORD = re.compile(r"(.*?\w.*?),? ((?:& |and )?[A-Z][\w.]*)")
 @lru_cache(maxsize=2**14)
 def legal_parts(name: str) -> tuple[str, str]:
     """A company's name without its legal form, and the family of that form or ""."""
-    families = []
+    families: list[str] = []
     while (found := _LAST_WORD.fullmatch(name)) and found[2] != "Spa":
         if (family := _FAMILY.get(letters(found[2]))) is None:
             break

@@ -143,7 +143,8 @@ def _unread(
             continue
         names = steps().names
         try:
-            yield Reading(source, list(docs_of([(source.name, content)], names, encoding)), {}, ())
+            docs = docs_of([(source.name, content)], names, encoding)
+            yield Reading(source, [replace(doc, text=mended(doc.text)) for doc in docs], {}, ())
         except CetaError as error:
             added.skipped[name] = str(error)
 

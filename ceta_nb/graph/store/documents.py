@@ -143,7 +143,7 @@ def put(store: Store, readings: Sequence[Reading], model: int | None) -> int:
             store.run("DELETE FROM documents WHERE id = ?", old)
         query = "INSERT INTO documents (id, name, digest, place, model) VALUES (?, ?, ?, ?, ?)"
         (document,) = store.column(f"{query} RETURNING id", old, *source, model)
-        parts = [(d.offset, d.line, json.dumps(d.places), mended(d.text)) for d in reading.docs]
+        parts = [(d.offset, d.line, json.dumps(d.places), d.text) for d in reading.docs]
         store.run_many(f"INSERT INTO texts VALUES ({document}, ?, ?, ?, ?)", parts)
         _write(store, document, reading, numbers)
     inherit_by_name(store, changed)

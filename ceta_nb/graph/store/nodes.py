@@ -115,9 +115,9 @@ def _entity(node: str, rows: Sequence[tuple[str, str, str, str, str | None, int,
         if reason is None and (is_listed or (by_hand and mentions)):
             chosen = name
     name = chosen or max(names, key=lambda each: (names[each], len(each), each))
-    kind = next((each for each, _ in kinds.most_common() if each), None)
+    usual = next((each for each, _ in kinds.most_common() if each), None)
     aliases = dict.fromkeys([name, *(each for each, _ in spellings.most_common()), *names])
-    return Entity(node, name, kind, tuple(aliases)[1:])
+    return Entity(node, name, usual, tuple(aliases)[1:])
 
 
 def entities_of(store: Store, nodes: Iterable[str]) -> dict[str, Entity]:
