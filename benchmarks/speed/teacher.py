@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
@@ -34,10 +34,13 @@ class Uncropped(Entailment):
 def models() -> dict[str, ceta.Model]:
     """The small model on whole sentences, and as we run it in each precision that this CPU has."""
     relations = ceta.load_dataset("nyt-10k").relations
-    found = {
-        precision: ceta.zero_shot(relations, pretrained=SMALL, device="cpu", precision=precision)
-        for precision in ("fp32", "int8", *["bf16"] * cpu_has_bf16())
-    }
+    found = {}
+    for precision in ("fp32", "int8", *["bf16"] * cpu_has_bf16()):
+        model = ceta.zero_shot(
+            relations, pretrained=SMALL, context="sentence", device="cpu", precision=precision
+        )
+        plain = {field.name: getattr(model.scorer, field.name) for field in fields(Entailment)}
+        found[precision] = replace(model, scorer=Entailment(**plain))  # as the teacher asks
     return {"whole": replace(found["fp32"], scorer=Uncropped(**vars(found["fp32"].scorer)))} | found
 
 

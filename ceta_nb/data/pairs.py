@@ -142,8 +142,12 @@ Labelling = Callable[[Window, list[Pair]], list[Row]]
 
 
 def unlabelled(window: Window, pairs: list[Pair]) -> list[Row]:
-    """A row with no label for each pair."""
-    return [Row(*pair) for pair in pairs]
+    """A row with no label for each pair. It notes where lines without a full stop end."""
+    doc, start, end, _ = window
+    first, last = (bisect_left(doc.sentences, (at, 0)) for at in (start, end))
+    ends = [at - start for _, at in doc.sentences[first:last][:-1] if doc.text[at - 1] != "."]
+    extra = {"line_ends": " ".join(map(str, ends))} if ends else None
+    return [Row(*pair, extra=extra) for pair in pairs]
 
 
 def corpora_of(

@@ -33,6 +33,10 @@ class Description(NamedTuple):
     head_types: tuple[str, ...] = ()
     tail_types: tuple[str, ...] = ()
 
+    def words(self) -> set[str]:
+        """Its own longer words, which carry its meaning."""
+        return set(re.findall(r"\w{4,}", self.about(" ", " ").casefold()))
+
     def about(self, head: str, tail: str) -> str:
         """The statement that these two entities are so related."""
         return PLACEHOLDER.sub(lambda m: head if m[1].lower() == "head" else tail, self.text)

@@ -19,6 +19,7 @@ from ..methods.job import Fitted
 from ..model import Model
 from ..networks.fast.int8 import prediction_arithmetic
 from ..networks.heads import HeadSettings
+from ..scorers.claims import Claims
 from ..scorers.entailment import EntailmentSettings
 from ..system.hardware import choose_device, seeded
 
@@ -45,7 +46,7 @@ def zero_shot(
     heads = HeadSettings(multi_label=reach == "document" if multi_label is None else multi_label)
     in_precision = prediction_arithmetic(precision, place)
     with seeded(0):
-        scorer = reading.scorer(described, labels, 0, heads.head(0), reach, place)
+        scorer = Claims.of(reading.scorer(described, labels, 0, heads.head(0), reach, place))
     settings = {"method": "zero-shot", "context": reach, "multi_label": heads.multi_label}
     untrained = Fitted(scorer, pd.DataFrame())
     return Model(
