@@ -49,7 +49,7 @@ def times_table() -> str:
     return pd.Series(rows, name="CPU seconds").rename_axis("Work").to_markdown() + "\n"
 
 
-GRAPH_TABLES = {"graph-names": names_table}
+GRAPH_TABLES = {"graph-names": names_table, "graph-times": times_table}
 
 if __name__ == "__main__":
     tables = {name: make() for name, make in GRAPH_TABLES.items()}
