@@ -15,6 +15,7 @@ from playwright.sync_api import expect
 SETUP = """
 import ceta_nb as ceta
 from ceta_nb import widgets
+from tests import explored
 
 demo, curves = ceta.load_dataset("demo"), widgets.live_curves()
 options = {"preset": "demo", "epochs": 6, "progress": False}
@@ -34,6 +35,7 @@ CELLS = {
     "threshold_explorer": "widgets.threshold_explorer(model, demo.dev)",
     "label_reviewer": "widgets.label_reviewer(demo.train, issues, 'review.jsonl')",
     "extraction_box": "widgets.extraction_box(model, story, entities=names)",
+    "graph_explorer": "widgets.graph_explorer(explored.graph_of(explored.story(), 'graph'))",
     "bound_explorer": "widgets.bound_explorer()",
     "consensus_playground": "widgets.consensus_playground()",
 }

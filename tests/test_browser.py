@@ -130,7 +130,8 @@ def redraws(panel, action):
 
 
 def test_no_widget_is_left_out():
-    assert {*CELLS, "label_reviewer"} == set(widgets.__all__)  # see test_browser_review.py
+    elsewhere = {"label_reviewer", "graph_explorer"}  # in test_browser_{review,explorer}.py
+    assert {*CELLS, *elsewhere} == set(widgets.__all__)
 
 
 def test_live_curves(panel, mid_training):

@@ -42,7 +42,8 @@ def test_the_widgets_work_with_colabs_ipywidgets(tmp_path):
     )
     script = (
         "import ipywidgets, pytest; assert ipywidgets.__version__ == '7.7.1';"
-        "raise SystemExit(pytest.main(['tests/test_widgets.py', 'tests/test_reviewer.py']))"
+        "files = ['tests/test_widgets.py', 'tests/test_reviewer.py', 'tests/test_explorer.py'];"
+        "raise SystemExit(pytest.main(files))"
     )
     first = os.environ | {"PYTHONPATH": str(tmp_path)}
     subprocess.check_call([sys.executable, "-c", script], cwd=ROOT, env=first)

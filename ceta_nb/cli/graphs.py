@@ -105,7 +105,7 @@ def show(graph: Folder, table: Annotated[Table, Argument()] = Table.facts) -> No
 def save(
     graph: Folder, output: Annotated[Path, Option(*flags.OUTPUT, help="Its ending is its format.")]
 ) -> None:
-    """Write the facts as RDF, GraphML, a table, or any other format of `ceta extract`."""
+    """Write the facts as an explorer (.html), or in any format of `ceta extract`."""
     with ceta.open_graph(graph) as opened:
         opened.save(output)
     print(f"Wrote {output}")

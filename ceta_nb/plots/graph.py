@@ -18,7 +18,8 @@ from matplotlib.lines import Line2D
 
 from ..doc import Entity
 from ..graph.edges import END_COLUMNS, Edge, edges_of, nodes_of, require_triples
-from .style import GREY, series_style, set_title, side_legend, styled_axes
+from ..graph.explorer.looks import look_of
+from .style import GREY, set_title, side_legend, styled_axes
 
 # %% ../../nbs/api/plots/graph.ipynb #289ff643
 def _part_layout(part: Any) -> dict[str, Any]:
@@ -77,12 +78,17 @@ def _label_place(start: Any, end: Any, bend: float, taken: list[Any]) -> Any:
     return points[np.minimum(room, 1).argmax()]
 
 
+def _node_style(kind: str | None) -> dict[str, Any]:
+    """The type's look, as in the explorer."""
+    colour, corners, turn = look_of(kind)
+    return {"color": colour, "marker": (corners, 0, turn)}
+
+
 def _draw_nodes(ax: Axes, places: dict[str, Any], nodes: dict[str, Entity]) -> None:
-    kinds = [kind for kind, _ in Counter(n.type for n in nodes.values() if n.type).most_common(8)]
-    styles = {kind: series_style(index) for index, kind in enumerate(kinds)}
-    other = {"color": "#AAAAAA", "marker": "o"}
+    kinds = Counter(node.type for node in nodes.values() if node.type)
+    styles = {kind: _node_style(kind) for kind, _ in kinds.most_common(12)}
     for node, point in places.items():
-        ax.plot(*point, markersize=10, **styles.get(nodes[node].type or "", other))
+        ax.plot(*point, markersize=11, **_node_style(nodes[node].type))
         below: dict[str, Any] = {"xytext": (0, -8), "textcoords": "offset points", "va": "top"}
         ax.annotate(_short(nodes[node].name), point, size=9, bbox=_BACKING, **below, **_PLAIN)
     if styles:

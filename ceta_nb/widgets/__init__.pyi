@@ -4,5 +4,6 @@ from .theory import consensus_playground as consensus_playground
 from .models import live_curves as live_curves
 from .extracting import extraction_box as extraction_box
 from .models import feature_viewer as feature_viewer
+from .exploring import graph_explorer as graph_explorer
 from .reviewing import label_reviewer as label_reviewer
 from .models import threshold_explorer as threshold_explorer

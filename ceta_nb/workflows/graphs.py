@@ -28,6 +28,7 @@ from ..errors import CetaError, explained
 from ..extraction import Extraction, check_threshold
 from ..graph.confidence import Precision, estimated
 from ..graph.edges import COLUMNS
+from ..graph.explorer.page import write_html
 from ..graph.merging import triples_in
 from ..graph.saving import write_triples
 from ..graph.store import corrections, facts, nodes
@@ -178,8 +179,11 @@ class _Queries(_Tables):
             return facts.statement_table(self.store, key, checked("limit", limit, Count))
 
     def save(self, path: str | Path) -> None:
-        """Write the facts in any format of `save_triples`."""
-        write_triples(iter([self.facts]), path)
+        """Write the facts in any format of `save_triples`, or as an explorer in one .html file."""
+        if Path(path).suffix.lower() in (".html", ".htm"):
+            write_html(self.store, path)
+        else:
+            write_triples(iter([self.facts]), path)
 
     def __repr__(self) -> str:
         with self.store.transaction():
