@@ -19,7 +19,7 @@ from .data.corpus import Corpus
 from .data.formats.documents import Document, Texts, docs_of, find_documents
 from .data.pairs import corpora_of
 from .data.relations import Relations
-from .doc import Context, Doc, Triple
+from .doc import Context, Doc, Mention, Triple
 from .entities.choosing import Wants, choose_finders
 from .entities.finders import listed_names
 from .errors import CetaError, CetaWarning
@@ -55,15 +55,25 @@ def _fact(triple: Triple) -> tuple[str, str, str]:
     return triple.head.entity.id, triple.relation, triple.tail.entity.id
 
 
+def _moved(mention: Mention, by: Sequence[int]) -> Mention:
+    return mention._replace(start=mention.start + by[0], end=mention.end + by[1])
+
+
 def _by_window(
     model: Judge, docs: Iterable[Doc], retype: Retype, threshold: float | None
 ) -> Iterator[tuple[Doc, list[Triple]]]:
     for corpus, made in corpora_of(docs, model.context, _PAIRS):
         asked = [(number, row) for number, (_, rows) in enumerate(made) for row in rows]
         found: list[list[Triple]] = [[] for _ in made]
-        for at, label, confidence in zip(*model.held(retype(corpus), threshold), strict=True):
+        corpus = retype(corpus)
+        rows, labels, confidences = model.held(corpus, threshold)
+        own = corpus.mentions[corpus.pairs[rows], 1:3]
+        cited = model._cited(corpus, rows, labels) if hasattr(model, "_cited") else own
+        moves = (cited - own).tolist()  # in a passage, another sentence may be the one that says it
+        for at, label, confidence, move in zip(rows, labels, confidences, moves, strict=True):
             number, row = asked[at]
-            found[number].append(Triple(row.head, model.labels[label], row.tail, float(confidence)))
+            head, tail = map(_moved, (row.head, row.tail), move)
+            found[number].append(Triple(head, model.labels[label], tail, float(confidence)))
         yield from zip((doc for doc, _ in made), found, strict=True)
 
 

@@ -25,6 +25,7 @@ from .evaluation.metrics import Floats, Scores, score
 from .extraction import candidate_pairs, extract_tables
 from .methods.adapting import adapt
 from .methods.distilling import distil
+from .scorers.claims import Claims
 from .scorers.lexical import top_features
 from .scorers.saving import read_model, save_model
 from .scorers.trained import Trained, with_known_types
@@ -51,6 +52,10 @@ class _OnRows(Trained):
         """
         negative = -1 if self.negative is None else self.labels.index(self.negative)
         return self.scorer.head.held(self._log_probabilities(corpus), negative, threshold)
+
+    def _cited(self, corpus: Corpus, rows: Ints, labels: Ints) -> Ints:
+        with self.arithmetic():
+            return self.scorer.cited(corpus, rows, labels)
 
     def evaluate(self, corpus: Corpus, *, negative: str | None = "auto") -> Scores:
         """Micro precision, recall and F1 on a labelled corpus, without the negative label.
@@ -118,7 +123,10 @@ class _Deriving(_OnRows):
             else:
                 raise CetaError("A corpus has its entities already. Give entities= only with text.")
 
-        return distil(self, parts(), dev, rows, training)
+        model = self
+        if isinstance(corpus, Corpus) and isinstance(self.scorer, Claims):  # which reads either
+            model = replace(self, settings=self.settings | {"context": corpus.context})
+        return distil(model, parts(), dev, rows, training)
 
 # %% ../nbs/api/model.ipynb #417aef31
 class Model(_Deriving):

@@ -172,13 +172,31 @@ def test_a_pronoun_stands_for_the_nearest_entity_that_fits_or_for_none(text, rea
 
 
 def test_the_lines_of_a_list_stay_apart_in_a_passage(reader):
-    model = ceta.zero_shot(MADE, pretrained=reader, threshold=1e-9, context="document")
+    model = ceta.zero_shot(MADE, pretrained=reader, threshold=1e-9)
     text = "Staff\n\n- Ines Roth, Veldway\n- Karl Dorn, Ostrand\n\nThat is all."
     found = model.extract(text, entities=list(TYPES))
     assert {frozenset(pair) for pair in zip(found["head"], found["tail"], strict=True)} == {
         frozenset(("Ines Roth", "Veldway")),
         frozenset(("Karl Dorn", "Ostrand")),
     }
+
+
+def test_a_triple_cites_the_sentence_that_states_it(answers, reader):
+    model = ceta.zero_shot(MADE | {"runs": "{head} runs {tail}."}, pretrained=reader)
+    answers["Ann built Bo.", "Ann made Bo."] = answers["Ann leads Bo.", "Ann runs Bo."] = 5.0
+    text = "Ann paints. She built Bo. Ann saw Bo. Ann leads Bo."
+    found = model.extract(text, entities={"Ann": "PER", "Bo": "ORG"})
+    assert found.sentence.tolist() == ["She built Bo.", "Ann leads Bo."]
+    assert [text[t.head_start : t.head_end] for t in found.itertuples()] == ["She", "Ann"]
+    assert set(found["head"]) == {"Ann"}
+
+
+def test_rows_of_sentences_distil_into_a_sentence_model(answers, reader, demo, own_answers):
+    model = ceta.zero_shot(MADE, pretrained=reader)
+    rows = demo.dev[:200].with_labels([None] * 200)
+    answers |= {f"{a} made {b}.": 5.0 for a, b in rows.entity_names()[rows.pairs[:50]]}
+    small = model.distil(rows, encoder="ngrams", epochs=1, progress=False)
+    assert (model.context, small.context) == ("document", "sentence")
 
 
 STORIES = {
@@ -207,7 +225,7 @@ def test_the_default_models_find_just_the_facts_of_plain_sentences():
         "acquired": "{head} acquired {tail}.",
         "leads": "{head} is the head of {tail}.",
     }
-    triples = ceta.zero_shot(relations, context="document").extract({t: t for t in STORIES})
+    triples = ceta.zero_shot(relations).extract({t: t for t in STORIES})
     found = {text: set() for text in STORIES}
     for text, *fact in triples[["document", "head", "relation", "tail"]].to_numpy():
         found[text].add(tuple(fact))

@@ -90,7 +90,8 @@ def test_one_article_has_one_text_in_every_format(tmp_path, suffix):
 def test_one_article_gives_the_same_triples_and_each_says_where_it_lies(tmp_path, reader):
     for suffix, write in WRITERS.items():
         write(tmp_path / f"article{suffix}", ARTICLE)
-    model = ceta.zero_shot({"born_in": "{head} was born in {tail}."}, pretrained=reader)
+    described = {"born_in": "{head} was born in {tail}."}
+    model = ceta.zero_shot(described, pretrained=reader, context="sentence")
     names = ["Odile Fenwick", "Rotterdam", "Bram Oake", "Lyon", "Norvane", "Ada Quill"]
     triples = model.extract(tmp_path, entities=names, values=False, threshold=0)
     columns = ["head", "relation", "tail", "sentence", "head_start", "tail_start"]

@@ -63,7 +63,7 @@ def timed(train: Callable[[], ceta.Model]) -> tuple[ceta.Model, Figures]:
 
 
 def descriptions(name: str, seed: int) -> Figures:
-    model = ceta.zero_shot(ceta.load_dataset(name).relations)
+    model = ceta.zero_shot(ceta.load_dataset(name).relations, context="sentence")
     found = scores(model, name) | (audited(model) if name == "nyt-10k" else {})
     return {"small": found, "settings": model.settings}
 
@@ -134,7 +134,7 @@ def checking(seed: int) -> Figures:
     data, found = nyt(), {}
     assert data.dev is not None
     pool = data.dev[np.sort(np.random.default_rng(0).permutation(len(data.dev))[:POOL])]
-    first = quick(ceta.zero_shot(data.relations, pretrained=SMALL))
+    first = quick(ceta.zero_shot(data.relations, pretrained=SMALL, context="sentence"))
     found["start"] = scores(first, "half of nyt-10k")
     at_random = np.random.RandomState(seed).permutation(len(pool)).tolist()
     for how in ("suggest", "random"):

@@ -40,7 +40,7 @@ def zero_shot(
     output: flags.NewModel = Path("model"),
     pretrained: Annotated[str | None, Option(help="A Hugging Face entailment model.")] = None,
     threshold: Annotated[float, Option(help="The least probability of entailment.")] = 0.95,
-    context: flags.Pairing = "sentence",
+    context: flags.Pairing = "document",
     multi_label: Annotated[bool | None, Option(help="Give a pair several relations.")] = None,
     self_contained: Annotated[bool, Option(help="Save the entailment model's weights.")] = False,
     encoding: flags.Encoding = "utf-8",

@@ -33,6 +33,10 @@ class Scorer(ABC):
     def log_probabilities(self, corpus: Corpus) -> Floats:
         """Shape (N, K), with the labels in the order of the training corpus."""
 
+    def cited(self, corpus: Corpus, rows: Ints, labels: Ints) -> Ints:
+        """(n, 2, 2): the head's and the tail's span where each row's text states each label."""
+        return corpus.mentions[corpus.pairs[rows], 1:3]
+
     def judge(self, corpus: Corpus, labels: Ints) -> Floats:
         """The same, by a scorer that must not pass over these labels, one for each row."""
         return self.log_probabilities(corpus)

@@ -8,6 +8,7 @@ __all__ = ['NEAR', 'FAILED', 'SHORT', 'OWN_ORDER', 'ALMOST', 'OWN_GROUND', 'NOT_
 
 # %% ../../nbs/api/scorers/claims.ipynb #9237b2e8
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,7 +18,7 @@ import numpy as np
 import torch
 from scipy.special import logit
 
-from ..data.corpus import Corpus
+from ..data.corpus import Corpus, Ints
 from ..data.relations import Mask, Relations
 from ..data.types import usual_type
 from ..evaluation.metrics import Floats
@@ -82,7 +83,7 @@ class Hearing:
         self.scorer, self.seen, self.bar = scorer, seen, logit(scorer.threshold)
         self.premises = [
             cropped(text, spans, SHORT if len(text.split()) <= SHORT else scorer.window)
-            for _, text, spans in seen
+            for _, text, spans, _ in seen
         ]
         self.answers = np.full((len(seen), 2, len(scorer.relations.descriptions)), -np.inf)
         self._known: dict[Question, float] = {}
@@ -149,7 +150,7 @@ def doubt_hedges(hearing: Hearing) -> None:
     hearing.fail(which & hearsay)
     which &= ~hearsay & np.array([is_hedged(each) for each in seen])[:, None, None]
     questions = [
-        (cropped(*seen[at[0]][1:], BETWEEN), f"{hearing.claim(*at).rstrip('.')} already.")
+        (cropped(*seen[at[0]][1:3], BETWEEN), f"{hearing.claim(*at).rstrip('.')} already.")
         for at in np.argwhere(which)
     ]
     which[which.copy()] = hearing.ask(questions) < NOT_YET
@@ -182,11 +183,12 @@ class Claims(Entailment):
         odd = self.odd[[*range(len(given)), *(at for at, _ in self.wordings)]]
         return replace(self, relations=Relations((*given, *more)), odd=odd)
 
-    def evidence(self, corpus: Corpus, wanted: Mask | None = None) -> Floats:
-        found = np.full((len(corpus), len(self.labels)), NEVER)
-        if seen := list(sightings(corpus)):
-            whole, rows = self.reworded(), [each.row for each in seen]
-            hearing, handicaps = Hearing(whole, seen), _handicaps(whole, corpus, rows)
+    def _heard(self, corpus: Corpus, seen: Sequence[Sighting]) -> Floats:
+        """The evidence of each sighting for each label, (S, K)."""
+        found, whole = np.full((len(seen), len(self.labels)), NEVER), self.reworded()
+        if seen:
+            hearing = Hearing(whole, seen)
+            handicaps = _handicaps(whole, corpus, [each.row for each in seen])
             sensible = np.isfinite(handicaps)
             hearing.hear(sensible & OWN_ORDER, handicaps)
             is_open = hearing.standing().any((1, 2), keepdims=True)
@@ -194,9 +196,24 @@ class Claims(Entailment):
             doubt_reverses(hearing, _one_way(whole))
             doubt_echoes(hearing)
             doubt_hedges(hearing)
-            np.maximum.at(found, np.ix_(rows, whole.owners()), hearing.answers[:, 0] - hearing.bar)
+            np.maximum.at(found.T, whole.owners(), hearing.answers[:, 0].T - hearing.bar)
+        return found
+
+    def evidence(self, corpus: Corpus, wanted: Mask | None = None) -> Floats:
+        found, seen = np.full((len(corpus), len(self.labels)), NEVER), list(sightings(corpus))
+        np.maximum.at(found, np.array([each.row for each in seen], int), self._heard(corpus, seen))
         found = found if wanted is None else np.where(wanted, found, NEVER)
         return np.where(np.arange(len(self.labels)) == self.negative, 0, found)
+
+    def cited(self, corpus: Corpus, rows: Ints, labels: Ints) -> Ints:
+        spans, part = super().cited(corpus, rows, labels), corpus[rows]
+        seen = [each for each in sightings(part) if each.places]
+        counts = Counter(each.row for each in seen)
+        rivals = [each for each in seen if counts[each.row] > 1]  # only these are asked again
+        odds = self._heard(part, rivals)[range(len(rivals)), labels[[each.row for each in rivals]]]
+        for each in [*seen, *(rivals[at] for at in np.argsort(odds, kind="stable"))]:
+            spans[each.row] = each.places  # a row's best comes last
+        return spans
 
     def write(self, folder: Path) -> dict[str, Any]:
         return super().write(folder) | {"odd": self.odd.tolist(), "wordings": self.wordings}

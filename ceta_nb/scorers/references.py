@@ -102,6 +102,7 @@ class Sighting(NamedTuple):
     row: int
     text: str
     spans: tuple[tuple[int, int], ...]
+    places: tuple[tuple[int, int], ...] = ()  # the same two in the passage, if it is from one
 
     @property
     def names(self) -> list[str]:
@@ -117,7 +118,8 @@ def _written_out(
         spans[reference] = len(written), len(written) + len(name)
         is_possessive = not reference.is_name and _POSSESSIVE.match(text, reference.start)
         written, at = written + name + "'s" * bool(is_possessive), reference.end
-    return Sighting(row, written + text[at:end], tuple(spans[each] for each, _ in named))
+    places = tuple(each[:2] for each, _ in named)
+    return Sighting(row, written + text[at:end], tuple(spans[each] for each, _ in named), places)
 
 
 def sightings(corpus: Corpus) -> Iterator[Sighting]:

@@ -30,7 +30,7 @@ def zero_shot(
     pretrained: str | None = None,  # any Hugging Face entailment model, by name or folder
     threshold: float = 0.95,  # the probability of entailment that a relation must reach
     negative: str = "NA",  # the label for no relation
-    context: str = "sentence",  # "document" pairs the entities of a passage
+    context: str = "document",  # follows pronouns through a passage; "sentence" does not
     multi_label: bool | None = None,  # several relations for a pair; by default, in documents
     device: str = "auto",
     precision: str = "fp32",  # "auto" is faster on a GPU or with bf16, and "int8" on any CPU
