@@ -54,6 +54,12 @@ def test_a_type_is_odd_only_beside_one_that_convinces_the_model(answers):
     assert not scorer_of(MADE).odd.any()
     answers |= {"Zorvan made a company.": 4.0, "Tavira made a company.": 2.0}
     assert scorer_of(MADE).odd.tolist() == [[[0, 0, 0], [9, 0, 9]]]
+    nouns = [noun for each in meanings.NOUNS.values() for noun in each]
+    answers |= {f"Zorvan made {noun}.": 3.0 for noun in nouns if noun != "a company"}
+    answers |= {f"Tavira made {noun}.": 1.0 for noun in nouns if noun != "a company"}
+    assert not scorer_of(MADE).odd.any()
+    answers["Zorvan made a person."] = -6.0
+    assert scorer_of(MADE).odd.any()
     typed = read_relations(MADE).to_frame().assign(head_type="PER")
     assert not scorer_of(typed).odd.any()
 
@@ -195,7 +201,7 @@ def test_rows_of_sentences_distil_into_a_sentence_model(answers, reader, demo, o
     model = ceta.zero_shot(MADE, pretrained=reader)
     rows = demo.dev[:200].with_labels([None] * 200)
     answers |= {f"{a} made {b}.": 5.0 for a, b in rows.entity_names()[rows.pairs[:50]]}
-    small = model.distil(rows, encoder="ngrams", epochs=1, progress=False)
+    small = model.distil(rows, encoder="ngrams", batch_size=16, epochs=8, progress=False)
     assert (model.context, small.context) == ("document", "sentence")
 
 

@@ -149,10 +149,11 @@ def doubt_hedges(hearing: Hearing) -> None:
     hearsay = np.array([is_hearsay(each) for each in seen])[:, None, None]
     hearing.fail(which & hearsay)
     which &= ~hearsay & np.array([is_hedged(each) for each in seen])[:, None, None]
-    questions = [
-        (cropped(*seen[at[0]][1:3], BETWEEN), f"{hearing.claim(*at).rstrip('.')} already.")
-        for at in np.argwhere(which)
-    ]
+    questions = []
+    for sighting, order, description in np.argwhere(which):
+        premise = cropped(seen[sighting].text, seen[sighting].spans, BETWEEN)
+        claim = hearing.claim(sighting, order, description).rstrip(".")
+        questions.append((premise, f"{claim} already."))
     which[which.copy()] = hearing.ask(questions) < NOT_YET
     hearing.fail(which)
 
