@@ -20,6 +20,7 @@ from .workflows.comparisons.results import Comparison as Comparison
 from .workflows.comparisons.comparing import search_dropouts as search_dropouts
 from .workflows.graphs import Graph as Graph
 from .workflows.graphs import open_graph as open_graph
+from .workflows.build import build as build
 from .workflows.suggesting import suggest as suggest
 from .workflows.zero_shot import zero_shot as zero_shot
 from .data.formats.relations import draft_relations as draft_relations

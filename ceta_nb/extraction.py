@@ -15,13 +15,14 @@ from typing import Any, Protocol
 
 import pandas as pd
 
+from .data.building import mended
 from .data.corpus import Corpus
 from .data.formats.documents import Document, Texts, docs_of, find_documents
 from .data.pairs import corpora_of
 from .data.relations import Relations
 from .doc import Context, Doc, Mention, Triple
 from .entities.choosing import Wants, choose_finders
-from .entities.finders import listed_names
+from .entities.finders import OwnEntities, listed_names
 from .errors import CetaError, CetaWarning
 from .graph.edges import COLUMNS, SHARD_COLUMNS
 from .graph.merging import merged
@@ -42,6 +43,9 @@ class Judge(Protocol):
     def context(self) -> Context: ...
     @property
     def arithmetic(self) -> Callable[[], Any]: ...
+
+    @property
+    def own_entities(self) -> OwnEntities: ...
 
     def held(self, corpus: Corpus, threshold: float | None) -> tuple[Any, Any, Any]:
         """The row, the label's index and the confidence of each relation that holds."""
@@ -109,7 +113,7 @@ def _record(doc: Doc, triple: Triple) -> dict[str, Any]:
     for role, (start, end, kind, entity, _) in (("head", triple.head), ("tail", triple.tail)):
         record |= {role: entity.name, f"{role}_id": entity.id, f"{role}_type": kind}
         record |= {f"{role}_start": doc.offset + start, f"{role}_end": doc.offset + end}
-    return record
+    return {column: mended(value) for column, value in record.items()}
 
 
 def table_of(docs: Iterable[Doc], columns: Mapping[str, str] = COLUMNS) -> pd.DataFrame:
@@ -154,6 +158,9 @@ class Extraction:
             raise CetaError(
                 "Aliases and ignoring case apply only where entities is a list of names."
             )
+        if entities is None:
+            self.names, own = model.own_entities
+            tagger = own if tagger is None else tagger
         self.find = choose_finders(
             wants, model.context, self.names or entities, tagger, patterns, values, device,
             model.arithmetic,

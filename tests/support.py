@@ -16,7 +16,8 @@ from ceta_nb.system.hardware import seeded
 
 TINY_BERT = "google/bert_uncased_L-2_H-128_A-2"
 SMALL_NLI = "cross-encoder/nli-deberta-v3-xsmall"
-LABEL_METHODS = [name for name in METHODS if name != "teacher"]  # those that need only labels
+# Those that need only labelled sentences:
+LABEL_METHODS = [name for name in METHODS if name not in ("teacher", "joint")]
 CPU = torch.device("cpu")
 VARIANTS = {
     "cnn": {"encoder": "cnn"},

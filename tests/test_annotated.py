@@ -334,9 +334,7 @@ def test_docred_gives_one_row_a_relation_on_the_nearest_mentions(read):
             ("Ilse", 27, 31, r, "Oakmere", 36, 43) for r in ("runs", "owns")
         ]
         assert corpus.link_names().tolist() == ["Ilse Varn", "Varn", "Ilse Varn", "Oakmere"]
-        assert len(corpus) == 7 and set(ceta.inspect(corpus).problems.problem) == {
-            "several relations"
-        }
+        assert len(corpus) == 7 and ceta.inspect(corpus).problems.empty
     assert read([docred(labels=None)]).label_ids.tolist() == [-1] * 6
 
 

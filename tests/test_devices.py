@@ -107,6 +107,7 @@ CASES = {name: briefly(name) for name in LABEL_METHODS} | {
     "markers": BERT | {"encoder": "bert", "markers": True, "hide_names": "both"},
     "bert-bilstm": BERT | {"encoder": "bert-bilstm", "accumulate": 2},
     "document": BERT | {"context": "document", "batch_size": 32},
+    "joint": BERT | {"method": "joint", "encoder": "joint", "batch_size": 32},
     "multi-label": SHORT | {"multi_label": True},
     "committee": SHORT | {"predictor": "mean", "average": 3, "brake": 0.25, "fixed_bias": True},
     "alternating": SHORT | {"update": "alternating", "partial": "hard", "optimizer": "rmsprop"},
@@ -119,12 +120,14 @@ KINDS = {  # the scorers in some of those models
     "cotype-rm": {"cosines"},
     "teacher": {"entailment"},
     "best": {"consensus", "ensemble", "entailment", "network"},
+    "joint": {"reader"},
     "multi-label": {"adapted", "network"},
 }
 
 
 def test_the_cases_cover_every_scorer_and_encoder():
-    assert set().union(*KINDS.values()) == set(SCORERS)
+    untrained = {"listed", "claims"}  # which only put questions to an entailment scorer's model
+    assert set().union(*KINDS.values()) == set(SCORERS) - untrained
     implied = {"features", "document", "bilstm"}  # by rehession, by its context, and by the preset
     assert {case.get("encoder") for case in CASES.values()} | implied >= set(ENCODERS)
 

@@ -20,6 +20,7 @@ from test_extraction import save_tagger
 from ceta_nb import CetaError, CetaWarning
 from ceta_nb.data.corpus import Span
 from ceta_nb.data.relations import Description, Relations
+from ceta_nb.entities.finders import OwnEntities
 from ceta_nb.entities.fragments import mended
 from ceta_nb.entities.values import VALUES, find_values
 from ceta_nb.extraction import extract_tables
@@ -37,6 +38,7 @@ class Spy:
     types: tuple = ("PERSON", "PLACE")
     relations: Relations | None = None
     labels, negative, context, arithmetic = ("NA", "near"), "NA", "sentence", nullcontext
+    own_entities = OwnEntities()
 
     def held(self, corpus, threshold):
         rows = corpus.to_frame().fillna({"head_type": ""})

@@ -16,6 +16,7 @@ from transformers import BertConfig, BertForTokenClassification, BertTokenizer, 
 from ceta_nb import CetaError, CetaWarning
 from ceta_nb.data.corpus import Span
 from ceta_nb.data.types import match_type
+from ceta_nb.entities.finders import OwnEntities
 from ceta_nb.entities.tagger import Tagger
 from ceta_nb.extraction import extract_tables
 
@@ -28,6 +29,7 @@ class Rule:
 
     negative, types, relations = "NA", ("PERSON", "LOCATION"), None
     labels, context, arithmetic = ("NA", "born_in", "lives_in"), "sentence", nullcontext
+    own_entities = OwnEntities()
 
     def predict_proba(self, corpus):
         rows = corpus.to_frame()

@@ -207,7 +207,7 @@ def test_saved_triples_are_a_knowledge_base(tmp_path, name):
 
 @pytest.mark.parametrize("name", ["1.ttl", "1.nt", "2.ttl", "2.nt"])
 def test_rdf_saved_in_each_layout_opens_whole(name):
-    """The package wrote each file from graph.csv, in the layout of its number. Never rewrite one."""
+    """The package wrote each from graph.csv, in the layout of its number. Never rewrite one."""
     facts = ceta.read_facts(SAVED / f"graph-{name}")[["head", "relation", "tail", "head_type"]]
     wanted = pd.read_csv(SAVED / "graph.csv")[[*facts]]
     assert sorted(facts.to_numpy().tolist()) == sorted(wanted.to_numpy().tolist())

@@ -458,7 +458,7 @@ def test_retraining_learns_from_the_corrections_and_keeps_them(tmp_path, monkeyp
         given["clean"] = clean
         return fit(rows, clean=clean, method="logistic", progress=False)
 
-    monkeypatch.setattr(ceta, "fit", quick_fit)
+    monkeypatch.setattr("ceta_nb.workflows.building.learning.fit", quick_fit)
     monkeypatch.setattr("ceta_nb.workflows.graphs.Extraction", partial(Extraction, entities=FACTS))
     graph.retrain()
     assert set(labels(given["clean"])) == {("Ada Quill", "NA", "Velmora")}

@@ -10,6 +10,7 @@ from typing import Any
 from unittest.mock import patch
 
 from ceta_nb.data.corpus import Corpus
+from ceta_nb.entities.finders import OwnEntities
 from ceta_nb.extraction import Extraction
 
 PHRASES = {"founded": "founded", "works at": "works_at", "is based in": "based_in"}
@@ -26,6 +27,7 @@ class Rules:
     entities: list[dict[str, str]] | None = None  # a list of names, which comes before the rule
     context: Any = "document"
     negative, types, relations, arithmetic = "NA", (), None, nullcontext
+    own_entities, scorer = OwnEntities(), None
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -9,11 +9,12 @@ __all__ = ['FEW_SHARE', 'ENOUGH_FACTS', 'NEGATIVE', 'Coverage', 'aligned_rows', 
 import math
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice, product
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -24,9 +25,11 @@ from ..data.formats.documents import Document, Texts, docs_of, find_documents
 from ..data.formats.knowledge.reading import Facts, load_knowledge
 from ..data.formats.knowledge.terms import is_identifier
 from ..data.pairs import Pair, Row, Window, corpora_of
-from ..doc import Context, Entity
+from ..doc import Context, Doc, Entity
 from ..entities.choosing import TypeMatcher, Wants, choose_finders, is_declined
-from ..entities.finders import DEFAULT_TAGGER, gazetteer_of
+from ..entities.finders import DEFAULT_TAGGER, gazetteer_of, list_finder, tagger_finder
+from ..entities.names import Gazetteer
+from ..entities.suiting import retyped, suited_types, votes_on
 from ..entities.values import value_types
 from ..errors import CetaError, CetaWarning
 
@@ -114,14 +117,14 @@ class Labeller:
     """Labels documents from one knowledge base. See `label_distantly` for the arguments."""
 
     def __init__(
-        self, kb: Any, *, aliases: Any, ignore_case: bool, negative_ratio: float | None, seed: int,
-        columns: Mapping[str, str | int] | None, relation: str | None, language: str,
-        context: str, tagger: Any, encoding: str = "utf-8",
+        self, kb: Any, *, context: str, aliases: Any = None, ignore_case: bool = False,
+        negative_ratio: float | None = None, seed: int = 0,
+        columns: Mapping[str, str | int] | None = None, relation: str | None = None,
+        language: str = "en", tagger: Any = None, encoding: str = "utf-8",
     ) -> None:  # fmt: skip
         self.context: Context = checked("context", context, Context)
-        if not (whole := self.context == "document") and not (
-            tagger is None or is_declined(tagger)
-        ):
+        whole = self.context == "document"
+        if not (whole or tagger is None or is_declined(tagger)):
             raise CetaError('A tagger is used only with context="document" (--context document).')
         usual = math.inf if whole else 5.0
         ratio: Any = usual if negative_ratio is None else negative_ratio
@@ -130,22 +133,44 @@ class Labeller:
         self.ratio, self.seed = float(ratio), checked("The seed", seed, Seed)
         self.knowledge = load_knowledge(kb, columns, relation, language, encoding=encoding)
         self.entities, self.encoding = self.knowledge.entities(aliases, encoding), encoding
-        self.gazetteer = gazetteer_of(self.entities, ignore_case)
         self.found = Coverage(
             self.knowledge.facts, self.entities, "passage" if whole else "sentence"
         )
-        kinds = sorted({entity.type for entity in self.entities.values() if entity.type})
+        self.kinds = sorted({entity.type for entity in self.entities.values() if entity.type})
+        self.retype = TypeMatcher(self.kinds, {}, keep=True)
         tagger = DEFAULT_TAGGER if whole and tagger is None else tagger
-        values = whole and (bool(value_types(kinds)) or not kinds)
-        self.find = choose_finders(
-            Wants(kinds, None, {}), self.context, self.gazetteer, tagger, values=values
+        self.tagger_types: dict[str, str | None] = {}  # what becomes of the default tagger's
+        self._find_with(gazetteer_of(self.entities, ignore_case), tagger)
+
+    def _find_with(self, names: Gazetteer, tagger: Any) -> None:
+        values = self.context == "document" and (bool(value_types(self.kinds)) or not self.kinds)
+        self.gazetteer, wants = names, Wants(self.kinds, None, {})
+        self.find = choose_finders(wants, self.context, names, tagger, values=values)
+
+    def ignoring_case(self) -> Self:
+        """A labeller that matches the names in any letter case, and has no tagger yet."""
+        other = copy(self)
+        other._find_with(gazetteer_of(self.entities, True), None)
+        return other
+
+    def try_tagger(self, sample: Iterable[Document]) -> None:
+        """Take on the default tagger as far as it suits the facts, judging by these documents."""
+        general, docs = (
+            tagger_finder(DEFAULT_TAGGER),
+            docs_of(sample, self.gazetteer, self.encoding),
         )
-        self.retype = TypeMatcher(kinds, {}, keep=True)
+        votes = votes_on(docs, list_finder(self.gazetteer), general)
+        types = self.tagger_types = suited_types(votes, sorted(general.types or ()), self.kinds)
+        self._find_with(self.gazetteer, retyped(general, types) if types else None)
+
+    def marked(self, documents: Iterable[Document]) -> Iterator[Doc]:
+        """The documents as Docs with entities."""
+        return self.find(docs_of(documents, self.gazetteer, self.encoding))
 
     def aligned(self, documents: Iterable[Document], rows: float = math.inf) -> Iterator[Corpus]:
         """Every pair's rows, in corpora that end once they have so many `rows`."""
-        docs = self.find(docs_of(documents, self.gazetteer, self.encoding))
-        made = corpora_of(docs, self.context, rows, partial(aligned_rows, self.found), NEGATIVE)
+        rows_of = partial(aligned_rows, self.found)
+        made = corpora_of(self.marked(documents), self.context, rows, rows_of, NEGATIVE)
         return (self.retype(corpus) for corpus, _ in made)
 
     def sampled(self, corpus: Corpus) -> Corpus:

@@ -23,7 +23,17 @@ from typing import Any, TextIO, cast
 
 import typer
 
-from . import experiments, extracting, graphs, labelling, lessons, models, noise, teaching
+from ceta_nb.cli import (
+    building,
+    experiments,
+    extracting,
+    graphs,
+    labelling,
+    lessons,
+    models,
+    noise,
+    teaching,
+)
 from ..errors import CetaError
 
 # %% ../../nbs/api/cli/app.ipynb #d542b7bc
@@ -61,10 +71,10 @@ app = typer.Typer(
 )
 TAKES_SETTINGS = {"allow_extra_args": True, "ignore_unknown_options": True}
 _COMMANDS: list[Callable[..., None]] = [
-    models.demo, lessons.lessons, labelling.label, labelling.inspect, models.train, models.settings,
-    models.evaluate, models.predict, extracting.extract, extracting.merge, extracting.score,
-    noise.audit, noise.adapt, teaching.describe, teaching.zero_shot, teaching.suggest,
-    teaching.distil, experiments.compare,
+    models.demo, lessons.lessons, building.build, labelling.label, labelling.inspect, models.train,
+    models.settings, models.evaluate, models.predict, extracting.extract, extracting.merge,
+    extracting.score, noise.audit, noise.adapt, teaching.describe, teaching.zero_shot,
+    teaching.suggest, teaching.distil, experiments.compare,
 ]  # fmt: skip
 for _command in _COMMANDS:
     _is_open = typer.Context in _command.__annotations__.values()

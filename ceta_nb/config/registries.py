@@ -50,20 +50,21 @@ METHODS = Registry("methods", "methods.", {
     "co-teaching": "losses.peers:CoTeaching", "gce": "losses.robust:Gce",
     "sce": "losses.robust:Sce", "logistic": "lexical.linear:Logistic",
     "rehession": "lexical.linear:ReHession", "cotype-rm": "lexical.cotype_rm:CoTypeRm",
-    "teacher": "teaching.teacher:Teacher",
+    "teacher": "teaching.teacher:Teacher", "joint": "joint.stages:JointMethod",
 })  # fmt: skip
 ENCODERS = Registry("encoders", "networks.encoders.", {
     "cnn": "cnn:Cnn", "pcnn": "cnn:Pcnn", "bilstm": "bilstm:BiLstm",
     "bert": "transformer:Transformer", "bert-bilstm": "transformer:BertBiLstm",
     "ngrams": "ngrams:Ngrams", "bilstm2": "stacked:BiLstm2", "bigru": "stacked:BiGru",
     "pa-lstm": "stacked:PaLstm", "features": "features:Features",
-    "document": "document:Document",
+    "document": "document:Document", "joint": "joint:Joint",
 })  # fmt: skip
 SCORERS = Registry("scorers", "scorers.", {
     "claims": "claims:Claims",
     "network": "network:Network", "ensemble": "wrappers:Ensemble", "adapted": "wrappers:Adapted",
     "committee": "network:Committee", "margins": "lexical:Margins", "cosines": "lexical:Cosines",
     "entailment": "entailment:Entailment", "consensus": "consensus:Consensus",
+    "reader": "reader:Reader", "listed": "listed:Listed",
 })  # fmt: skip
 
 # %% ../../nbs/api/config/registries.ipynb #7e145959

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ..data.sentences import OPENERS
-from ..data.spelling import plain_name, unlisted
+from ..data.spelling import are_one, common_name, plain_name, unlisted
 from ..data.types import usual_type
 from ..doc import Context, Doc, Mention
 
@@ -94,7 +94,7 @@ class Antecedents:
             forms = [
                 (self.shortened, form) for form in short_forms(name, _kind(mention) == "person")
             ]
-            for table, key in [(self.named, plain_name(name)), *forms]:
+            for table, key in [(self.named, common_name(name)), *forms]:
                 table[key] = [*table.get(key, ()), mention][-RIVALS:]
         self.counts[mention.entity.id] += 1
         found = _IN_BRACKETS.match(text, mention.end)
@@ -107,7 +107,8 @@ class Antecedents:
     def namesake(self, mention: Mention) -> Mention | None:
         """The entity of the same name. Capitals mislead a tagger, so their type is ignored."""
         kind = None if mention.entity.name.isupper() else _kind(mention)
-        rivals = self.named.get(plain_name(mention.entity.name), ())
+        alike = self.named.get(common_name(name := mention.entity.name), ())
+        rivals = (rival for rival in alike if are_one(rival.entity.name, name))
         return self._likeliest(r for r in rivals if not kind or _kind(r) in (None, kind))
 
     def full_name(self, mention: Mention, spelling: str) -> Mention | None:

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['SUREST', 'LEAST_COVERAGE', 'CERTAIN', 'MOVES', 'COMMON_MOVES', 'PENALTY', 'COMMON_PENALTY', 'to_odds', 'from_odds',
-           'Cuts', 'estimate_coverage', 'best_cut', 'choose_cuts', 'outcomes']
+           'Cuts', 'estimate_coverage', 'best_cut', 'best_move', 'choose_cuts', 'outcomes']
 
 # %% ../../nbs/api/evaluation/thresholds.ipynb #b464e29b
 from dataclasses import dataclass
@@ -65,7 +65,8 @@ MOVES, COMMON_MOVES = np.linspace(-3, 3, 25), np.linspace(*CERTAIN, 57)  # in lo
 PENALTY, COMMON_PENALTY = 5.0, 0.5  # in true facts, for each squared unit of the move
 
 
-def _best_move(odds: Floats, worth: Floats, moves: Floats, penalty: float) -> float:
+def best_move(odds: Floats, worth: Floats, moves: Floats, penalty: float) -> float:
+    """The threshold above which the answers are worth most, less the price of moving it there."""
     gains = np.array([worth[odds > move].sum() for move in moves])
     return float(moves[np.argmax(gains - penalty * moves**2)])
 
@@ -78,9 +79,9 @@ def choose_cuts(odds: Floats, listed: Mask, negative: int) -> Cuts:
     coverage = estimate_coverage(odds, listed)
     _, f1 = best_cut(odds, listed, coverage)
     worth = listed / coverage - f1 / 2
-    common = _best_move(odds, worth, COMMON_MOVES, COMMON_PENALTY)
+    common = best_move(odds, worth, COMMON_MOVES, COMMON_PENALTY)
     for k, label in enumerate(relations):
-        values[label] = common + _best_move(odds[:, k] - common, worth[:, k], MOVES, PENALTY)
+        values[label] = common + best_move(odds[:, k] - common, worth[:, k], MOVES, PENALTY)
     return Cuts(values.tolist(), negative)
 
 # %% ../../nbs/api/evaluation/thresholds.ipynb #4f710325

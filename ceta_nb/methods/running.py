@@ -155,7 +155,8 @@ def run(recipe: Recipe, data: Prepared, options: Options, kind: type[AnyTrained]
         fitted, interrupted = _train(recipe, data, jobs)
     check_finite(scorer := fitted.scorer, train)
     is_taught = isinstance(recipe.parts[-1].method, Teacher)  # descriptions teach rare relations
-    if not is_taught and (scorer.head.has_thresholds or "source" in train.extra):
+    is_tried = recipe.method.chooses_thresholds  # which has a record of each relation
+    if not (is_taught or is_tried) and (scorer.head.has_thresholds or "source" in train.extra):
         warn_of_weak_relations(
             scorer, train, data.calibrating if scorer.head.has_thresholds else None
         )

@@ -17,6 +17,7 @@ import torch
 
 from ..config.registries import SCORERS
 from ..data.corpus import Corpus, Ints
+from ..entities.finders import OwnEntities
 from ..errors import CetaError
 from ..evaluation.metrics import Floats
 from ..networks.heads import SOFTMAX, Head
@@ -40,6 +41,10 @@ class Scorer(ABC):
     def judge(self, corpus: Corpus, labels: Ints) -> Floats:
         """The same, by a scorer that must not pass over these labels, one for each row."""
         return self.log_probabilities(corpus)
+
+    def own_entities(self, arithmetic: Callable[[], Any]) -> OwnEntities:
+        """The names that it knows, and its own finder, which is to work in this arithmetic."""
+        return OwnEntities()
 
     @abstractmethod
     def features(self, corpus: Corpus) -> Floats:

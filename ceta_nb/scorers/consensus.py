@@ -6,6 +6,7 @@
 __all__ = ['NO', 'Consensus']
 
 # %% ../../nbs/api/scorers/consensus.ipynb #0c34ec92
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +17,7 @@ import torch
 
 from ..data.corpus import Corpus, Ints
 from ..data.relations import Mask
+from ..entities.finders import OwnEntities
 from ..evaluation.metrics import Floats
 from ..networks.heads import Head
 from .base import Load, Scorer, save_scorer
@@ -63,6 +65,9 @@ class Consensus(Scorer):
     def judge(self, corpus: Corpus, labels: Ints) -> Floats:
         given = labels[:, None] == np.arange(len(self.weights))
         return self.head.from_odds(self.mixed(self.first.judge(corpus, labels), corpus, given))
+
+    def own_entities(self, arithmetic: Callable[[], Any]) -> OwnEntities:
+        return self.first.own_entities(arithmetic)
 
     def features(self, corpus: Corpus) -> Floats:
         return self.first.features(corpus)

@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,6 +21,7 @@ from ..data.labels import require_corpus
 from ..data.relations import Relations
 from ..data.types import in_types
 from ..doc import Context
+from ..entities.finders import OwnEntities
 from ..errors import CetaWarning
 from ..evaluation.metrics import Floats
 from .base import Scorer
@@ -75,6 +77,11 @@ class Trained:
     def context(self) -> Context:
         """What it reads at once: a "sentence", or a passage of a "document"."""
         return "document" if self.settings.get("context") == "document" else "sentence"
+
+    @cached_property
+    def own_entities(self) -> OwnEntities:
+        """The names that it knows, and its own finder of entities if it has one."""
+        return self.scorer.own_entities(self.arithmetic)
 
     def names_for(self, corpus: Corpus) -> list[str]:
         """Its labels, with this corpus's name for the negative one."""

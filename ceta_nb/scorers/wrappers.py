@@ -6,6 +6,7 @@
 __all__ = ['Correction', 'Ensemble', 'Adapted']
 
 # %% ../../nbs/api/scorers/wrappers.ipynb #e8a318c9
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ import numpy as np
 import torch
 
 from ..data.corpus import Corpus, Ints
+from ..entities.finders import OwnEntities
 from ..evaluation.metrics import Floats
 from ..evaluation.shift import Learned, Offsets, Threshold
 from ..evaluation.thresholds import Cuts
@@ -71,6 +73,9 @@ class Adapted(Scorer):
 
     def judge(self, corpus: Corpus, labels: Ints) -> Floats:
         return self.correction(self.inner.judge(corpus, labels))
+
+    def own_entities(self, arithmetic: Callable[[], Any]) -> OwnEntities:
+        return self.inner.own_entities(arithmetic)
 
     def features(self, corpus: Corpus) -> Floats:
         return self.inner.features(corpus)

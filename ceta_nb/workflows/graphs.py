@@ -319,10 +319,10 @@ class _Learning(_WithModel):
         with self.store.transaction():
             clean = checked_rows(self.store, rows)
         place = self.training_folder and self.training_folder / f"{fingerprint(rows, clean)}-{seed}"
-        model = ceta.fit(
-            rows, clean=clean, seed=seed, checkpoint=place, progress=progress, on_interrupt="raise"
-        )
-        self.use(model, rows, self.made_from or "", self.report, progress=progress)
+        from ceta_nb.workflows.building.learning import retrained
+
+        model, report = retrained(self.model, rows, clean, seed, place, progress)
+        self.use(model, rows, self.made_from or "", report, progress=progress)
 
 # %% ../../nbs/api/workflows/graphs.ipynb #fe696998
 def _numbers(store: Store, given: str | Path) -> list[int]:

@@ -23,6 +23,7 @@ from .batches import Batch
 from ceta_nb.networks.encoders.passage_batches import (
     PassageBatch,
     PassageExamples,
+    Passages,
     lay_out_passages,
 )
 from .transformer import Transformer, TransformerSettings, read_inputs
@@ -120,11 +121,14 @@ class Document(Transformer):
         nn.init.zeros_(self.marks.weight)
         self.pairs = PairVectors(model.config.hidden_size, self.size, len(types) + 1)
 
-    def prepare(self, corpus: Corpus, device: torch.device) -> PassageExamples:
+    def laid_out(self, corpus: Corpus) -> Passages:
+        """The corpus as tokens, with the encoder's numbers for its types."""
         given, known = ([name.lower() for name in owner.types] for owner in (corpus, self))
         kinds = np.add(renumber(corpus.mentions[:, 3], given, known), 1)
-        views = views_of(corpus, self.settings)
-        return PassageExamples([lay_out_passages(v, self.tokenizer, kinds) for v in views], device)
+        return lay_out_passages(corpus, self.tokenizer, kinds)
+
+    def prepare(self, corpus: Corpus, device: torch.device) -> PassageExamples:
+        return PassageExamples([*map(self.laid_out, views_of(corpus, self.settings))], device)
 
     def encode(self, batch: Batch) -> Tensor:
         assert isinstance(batch, PassageBatch)

@@ -26,7 +26,7 @@ from .bilstm import AttentionSettings, Recurrent, TwoWayLstm
 from .budget import fits_budget, read_in_parts
 from .tokens import Sequences, lay_out, load_pretrained
 from .words import PairInput, PairSettings
-from ..fast.passes import has_lean_pass, lean_pass
+from ..fast.passes import deberta_states, has_deberta_pass, has_lean_pass, lean_pass
 from ...system.hub import own_precision, rebuild_model, save_config, token_limit
 
 # %% ../../../nbs/api/networks/encoders/transformer.ipynb #db44bd33
@@ -85,6 +85,8 @@ def read_inputs(
     """A transformer's last states, for its `input_ids` or its `inputs_embeds`."""
     if has_lean_pass(body.config):
         return lean_pass(body, body.embeddings(**inputs), mask, wanted)
+    if has_deberta_pass(body.config):
+        return deberta_states(body, body.embeddings(**inputs, mask=mask), mask)
     with own_precision(body):
         return body(**inputs, attention_mask=mask.long()).last_hidden_state
 

@@ -1,0 +1,241 @@
+"""The model that finds its own entities, and `build`. The texts are model-written."""
+
+import pickle
+import random
+import re
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from support import command
+
+import ceta_nb as ceta
+from ceta_nb.annotators import facts as labelling
+from ceta_nb.data.corpus import Span
+from ceta_nb.entities.finders import Finder, as_spelt
+from ceta_nb.methods.joint.relabelling import Labels, relabelled
+from ceta_nb.networks.encoders import joint
+from ceta_nb.networks.tags import BEGINS, INSIDE, OUTSIDE, PLACES, spans_from
+from ceta_nb.training.checkpoints import Checkpoint
+from ceta_nb.workflows.building import learning, surveying
+
+PIECES = ["vel", "mor", "tar", "qui", "zan", "bel", "dro", "fen", "lor", "pax"]
+EFFECTS = ["rash", "fever", "nausea", "cough", "anemia", "vertigo"]
+
+
+def notes(count, seed):
+    """Texts and all their facts. Each names two drugs, of which one causes an effect."""
+    rng, texts, facts = random.Random(seed), {}, []
+    for number in range(count):
+        guilty, innocent = ("".join(rng.sample(PIECES, 3)) + "ine" for _ in range(2))
+        effect = rng.choice(EFFECTS)
+        said = [f"We found that {guilty} caused {effect}.", f"She also took {innocent} daily."]
+        texts[f"n{seed}-{number}"] = " ".join(rng.sample(said, 2))
+        facts.append((f"n{seed}-{number}", guilty, "causes", effect, "drug", "effect"))
+    columns = ["document", "head", "relation", "tail", "head_type", "tail_type"]
+    return texts, pd.DataFrame(facts, columns=columns)
+
+
+TEXTS, ALL = notes(300, 0)
+FACTS = ALL.drop(columns="document").sample(frac=0.6, random_state=0)
+NEW, GOLD = notes(40, 1)
+
+
+@pytest.fixture(scope="module")
+def corpus():
+    return ceta.label_distantly(TEXTS, FACTS, context="document", tagger=False)
+
+
+@pytest.fixture(scope="module")
+def model(corpus):
+    return ceta.fit(corpus, method="joint", preset="demo", steps=300, progress=False)
+
+
+def test_it_finds_names_that_no_list_has_and_their_relations(model):
+    triples = model.extract(NEW)
+    assert ceta.score_triples(triples, GOLD).f1 > 0.85
+    assert (~triples["head"].isin(FACTS["head"])).sum() > 15
+    assert set(zip(triples.head_type, triples.tail_type, strict=True)) == {("drug", "effect")}
+
+
+def test_a_passage_is_read_once(model, monkeypatch):
+    read, passages = joint.Joint.read, []
+    monkeypatch.setattr(joint.Joint, "read", lambda *a: passages.append(len(a[1])) or read(*a))
+    once = model.extract(NEW, threshold=0)
+    assert sum(passages) == len(NEW)
+    monkeypatch.setattr(joint, "WAITING_TOKENS", 0)
+    twice = model.extract(NEW, threshold=0)
+    assert sum(passages) == 3 * len(NEW)
+    pd.testing.assert_frame_equal(once, twice, atol=1e-4)
+
+
+def test_a_long_text_is_tagged_to_its_end(model):
+    text = "\n\n".join(NEW.values())
+    triples = model.extract([text], threshold=0)
+    assert len(text) > 2500 and triples.head_end.max() > len(text) - 200
+    assert set(GOLD["head"]) <= set(triples["head"])
+    assert all(text[t.head_start : t.head_end] == t.head for t in triples.itertuples())
+
+
+def test_it_is_the_same_when_saved_pickled_or_adapted(model, corpus, tmp_path):
+    triples = model.extract(NEW)
+    model.save(tmp_path / "model")
+    for again in (ceta.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
+        pd.testing.assert_frame_equal(again.extract(NEW), triples, atol=1e-5)
+        assert again.scorer.trials == model.scorer.trials
+    assert ceta.score_triples(model.adapt(corpus).extract(NEW), GOLD).f1 > 0.7
+
+
+def test_names_or_a_pattern_can_still_be_given(model):
+    text = "We found that XR9 caused fever. We found that veltarzanine caused rash."
+    listed = model.extract(text, entities={"XR9": "drug", "fever": "effect"}, threshold=0)
+    assert set(listed["head"]) | set(listed["tail"]) == {"XR9", "fever"}
+    both = model.extract(text, patterns={"drug": r"XR\d"}, threshold=0)
+    assert {"XR9", "veltarzanine"} <= set(both["head"])
+
+
+def test_the_trial_counts_only_passages_that_training_did_not_see(model, corpus):
+    [trial] = model.scorer.trials
+    assert trial.facts == len(FACTS.drop_duplicates()) and 15 <= trial.listed < 0.15 * trial.facts
+    assert trial.found >= 0.8 * trial.listed
+
+
+def test_a_mirror_labels_the_other_direction_unless_that_was_checked():
+    couples = [(f"Anna {name}", f"Omar {name}") for name in ("Bell", "Cole", "Dunn", "Ford")]
+    facts = [(a, "spouse", b) for a, b in couples] + [(b, "spouse", a) for a, b in couples[:3]]
+    texts = [f"{a} married {b}." for a, b in couples]
+    rows = ceta.label_distantly(texts, facts, context="document", tagger=False)
+    every = np.ones(4, dtype=bool)
+    assert set(relabelled(rows, Labels(rows), None, every).label_names()) == {"spouse"}
+    checked = rows.marked(rows.label_ids == rows.negative_id)
+    again = relabelled(checked, Labels(checked), None, every)
+    assert again.label_names()[again.checked].tolist() == ["NA"]
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [("(vitamin B),", "vitamin B"), ("poly(A) .", "poly(A)"), ("the U.S.", "the U.S."),
+     ('"Norvane".', "Norvane"), ("(S)-velmorine", "(S)-velmorine")],
+)  # fmt: skip
+def test_a_tagged_name_loses_only_the_punctuation_around_it(text, name):
+    offsets = [found.span() for found in re.finditer(r"\w+|\S", text)]
+    says = [BEGINS] + [INSIDE] * (len(offsets) - 1)
+    logits = 9.0 * torch.eye(PLACES + 1)[says]
+    [span] = spans_from(text, offsets, logits, [])
+    assert text[span.start : span.end] == name
+    assert not spans_from(text, offsets, 9.0 * torch.eye(PLACES + 1)[[OUTSIDE] * len(says)], [])
+
+
+def test_what_it_cannot_do_is_refused(corpus):
+    with pytest.raises(ceta.CetaError, match="no head that finds entities"):
+        ceta.fit(corpus, method="joint", encoder="bilstm", preset="demo")
+    with pytest.raises(ceta.CetaError, match="joint needs"):
+        ceta.fit(corpus, method="joint", preset="demo", multi_label=False)
+
+
+def capitals(sentences):
+    """A stand-in for the default tagger: two capitalised words are a person, and one a place."""
+    found = [re.finditer(r"(?<!^)[A-Z]\w+( [A-Z]\w+)?", each.text) for each in sentences]
+    spans = [[Span(*m.span(), "PER" if m[1] else "LOC") for m in own] for own in found]
+    return [*map(as_spelt, spans, sentences)]
+
+
+@pytest.fixture
+def tiny(monkeypatch):
+    """`build` with a tiny transformer, and with no real tagger."""
+    general = Finder(capitals, frozenset({"PER", "LOC"}))
+    monkeypatch.setattr(labelling, "tagger_finder", lambda name: general)
+    monkeypatch.setattr(learning, "fit", partial(ceta.fit, preset="demo", steps=300))
+
+
+def names_found(text, facts):
+    labeller = labelling.Labeller(facts, context="document", tagger=False)
+    labeller.try_tagger([("text", text)])
+    [doc] = labeller.marked([("text", text)])
+    return {mention.entity.name: mention.type for mention in doc.mentions}
+
+
+def test_the_tagger_joins_in_only_where_it_suits_and_under_the_users_types(tiny):
+    text = "Then came Anna Bell from Oslo. Then came Omar Cole from Lima."
+    assert names_found(text, [("Anna Bell", "left", "Oslo", "painter", "town")]) == {
+        "Anna Bell": "painter", "Oslo": "town", "Omar Cole": "painter", "Lima": "town",
+    }  # fmt: skip
+    text = "In Oslo, Anna Bell found that velmorine caused rash."
+    assert set(names_found(text, [("velmorine", "causes", "rash")])) == {"velmorine", "rash"}
+
+
+def test_a_huge_corpus_is_sampled_and_keeps_its_rare_relation(monkeypatch):
+    monkeypatch.setattr(surveying, "MOST_PASSAGES", 20)
+    monkeypatch.setattr(surveying, "TAUGHT_PASSAGES", 0)
+    documents = [*TEXTS.items(), ("rare", "Here velmorine cures gout.")]
+    facts = [*FACTS.itertuples(index=False), ("velmorine", "cures", "gout", "drug", "effect")]
+    labeller = labelling.Labeller(facts, context="document", tagger=False)
+    seen = surveying.survey(documents, labeller, 0, "utf-8")
+    assert len(seen.sample) == 30 and documents[-1] in seen.sample and seen.telling > 150
+
+
+def test_build_goes_on_after_a_kill_and_then_reads_only_what_is_new(
+    tiny, tmp_path, capsys, monkeypatch
+):
+    (docs := tmp_path / "docs").mkdir()
+    for name, text in TEXTS.items():
+        (docs / f"{name}.txt").write_text(text, encoding="utf-8")
+    FACTS.map(str.upper).to_csv(facts := tmp_path / "facts.csv", index=False)
+    save, steps = Checkpoint.save, []
+
+    def save_and_die(self, state):
+        save(self, state)
+        steps.append((self.path.name, state["position"]["step"]))
+        if len(steps) == 5:
+            raise SystemExit
+
+    monkeypatch.setattr(Checkpoint, "save", save_and_die)
+    with pytest.raises(SystemExit):
+        ceta.build(docs, facts, folder=tmp_path / "graph")
+    assert "Read 300 documents" in (said := capsys.readouterr().out) and "will take" in said
+    graph = ceta.build(docs, facts, folder=tmp_path / "graph")
+    assert len(set(steps)) >= len(steps) - 2 and steps[5] > steps[4]  # no update was made twice
+    assert graph.report.verdict.tolist() == ["good"] and "good" in capsys.readouterr().out
+    assert ceta.score_triples(graph.facts, ALL.drop(columns="document")).f1 > 0.85
+    monkeypatch.setattr(learning, "fit", None)
+    (docs / "new.txt").write_text("We found that hubrokine caused fever.", encoding="utf-8")
+    command(capsys, "build", docs, "--facts", facts, "-o", tmp_path / "graph")
+    graph = ceta.open_graph(tmp_path / "graph")
+    assert "hubrokine" in set(graph.facts["head"])
+    monkeypatch.setattr(learning, "fit", partial(ceta.fit, preset="demo", steps=40))
+    graph.reject(*graph.facts.query("head == 'hubrokine'").iloc[0][["head", "relation", "tail"]])
+    graph.retrain(progress=False)
+    assert graph.model.settings["steps"] == 40 and graph.model.scorer.trials
+    assert "hubrokine" not in set(graph.facts["head"]) and len(graph.facts)
+
+
+def test_an_annotator_teaches_where_there_are_no_facts(tiny, model, monkeypatch):
+    monkeypatch.setattr(learning, "TAUGHT_PASSAGES", 290)
+    graph = ceta.build(TEXTS, annotator=model, progress=False)
+    assert graph.model.scorer is not model.scorer and graph.report.facts[0] > 100
+    assert ceta.score_triples(graph.model.extract(NEW), GOLD).f1 > 0.8
+
+
+@pytest.mark.usefixtures("own_answers")
+def test_with_few_documents_the_annotators_answer_and_nothing_is_left(tiny, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    facts = [("velmorine", "causes", "rash"), ("tarzanine", "causes", "fever")]
+    texts = ["Trials show that velmorine causes rash.", "Nobody with fever took tarzanine."]
+    graph = ceta.build(texts, facts, relations={"causes": "{head} causes {tail}."}, progress=False)
+    assert graph.facts[["head", "tail"]].to_numpy().tolist() == [["velmorine", "rash"]]
+    assert graph.report.verdict.tolist() == ["untested"]
+    assert {path.name for path in tmp_path.iterdir()} <= {"cache"}
+    graph.model.save("model")
+    assert ceta.load("model").extract(texts)["head"].tolist() == ["velmorine"]
+
+
+def test_build_refuses_what_it_cannot_use(tiny):
+    with pytest.raises(ceta.CetaError, match="Give facts="):
+        ceta.build(["A text."])
+    with pytest.raises(ceta.CetaError, match="name none of the facts' entities"):
+        ceta.build(["A text."], FACTS)
+    with pytest.raises(ceta.CetaError, match="no file or folder"):
+        ceta.build(Path("nowhere"), FACTS)
