@@ -56,7 +56,7 @@ class Survey:
         if not self.found.known:
             return read
         found, total = self.found.facts()
-        return f"{read} {self.telling:,} of those hold {found:,} of the {total:,} facts."
+        return f"{read} Found {found:,} of the {total:,} facts, in {self.telling:,} of them."
 
 
 def survey(
