@@ -97,6 +97,17 @@ def test_names_or_a_pattern_can_still_be_given(model):
     assert {"XR9", "veltarzanine"} <= set(both["head"])
 
 
+def test_entities_of_untyped_facts_are_not_taken_for_numbers():
+    texts = [f"{text} It was 1990, and 12 were ill." for text in TEXTS.values()]
+    facts = FACTS[["head", "relation", "tail"]]
+    rows = ceta.label_distantly(texts, facts, context="document", tagger=False)
+    model = ceta.fit(rows, method="joint", preset="demo", steps=100, progress=False)
+    triples = model.extract(NEW, threshold=0.1)
+    assert (
+        set(triples.head_type) == {"entity"} and len(set(triples["head"]) - set(facts["head"])) > 9
+    )
+
+
 def test_the_trial_counts_only_passages_that_training_did_not_see(model, corpus):
     [trial] = model.scorer.trials
     assert trial.facts == len(FACTS.drop_duplicates()) and 15 <= trial.listed < 0.15 * trial.facts

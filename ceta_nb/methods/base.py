@@ -17,7 +17,7 @@ import pandas as pd
 from torch import Tensor, nn
 
 from ..config.settings import Settings
-from ..data.corpus import Ints
+from ..data.corpus import Corpus, Ints
 from ..errors import CetaWarning
 from .job import Fitted, Job
 from .rows import NetworkObjective
@@ -39,6 +39,10 @@ class Method(Settings, ABC):
     @abstractmethod
     def fit(self, job: Job) -> Fitted:
         """Train."""
+
+    def prepared(self, train: Corpus) -> Corpus:
+        """The corpus as it needs it, before an encoder is made for its types."""
+        return train
 
     def why_not_with(self, encoder: type[Encoder], settings: EncoderSettings) -> str | None:
         """The reason that it cannot train this encoder, if there is one."""

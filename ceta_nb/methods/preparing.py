@@ -138,7 +138,7 @@ def prepare(recipe: Recipe, train: Corpus, dev: Corpus | None, targets: Any = No
         correcting = _correcting_rows(train) if teachers or clean is not None else None
         return Prepared(train, dev, correcting, relations, targets, given)
     if recipe.method.chooses_thresholds and not (teachers or recipe.members):
-        return Prepared(train, dev, None, relations, targets, given)
+        return Prepared(recipe.method.prepared(train), dev, None, relations, targets, given)
     if dev is None and (out := held_out_rows(train)).any():
         train, held, targets = train[~out], train[out], None if targets is None else targets[~out]
     return Prepared(train, dev, held and new_pairs(held, train), relations, targets, given)

@@ -143,5 +143,6 @@ def build(
             _announce(plan, say)
             _learn(graph, plan, clean, digest, seed, progress)
     say(graph.add(texts, paths=paths, encoding=encoding, progress=progress))
-    say(graph.report.to_string(index=False))
+    if (report := graph.report) is not None:
+        say(report.to_string(index=False))
     return graph

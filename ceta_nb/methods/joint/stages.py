@@ -25,7 +25,7 @@ from ...errors import CetaError
 from ...evaluation.unlabelled import cuts_for, trials_of
 from ..base import Method
 from ..job import Fitted, Job
-from .regularities import joined_types
+from .regularities import joined_types, with_a_type_for_all
 from .relabelling import Labels, entities_of, relabelled
 from ..rows import NetworkObjective
 from ...networks.encoders.base import Encoder, EncoderSettings
@@ -172,6 +172,9 @@ class JointMethod(Method):
 
     def takes_head(self, head: Head) -> bool:
         return True
+
+    def prepared(self, train: Corpus) -> Corpus:
+        return with_a_type_for_all(train)
 
     def why_not_with(self, encoder: type[Encoder], settings: EncoderSettings) -> str | None:
         return None if issubclass(encoder, Joint) else "it has no head that finds entities"
