@@ -207,3 +207,23 @@ def test_a_saved_review_of_version_2_opens_and_goes_on(tmp_path):
     review = Review(rows, shutil.copy(SAVED / "review-2.jsonl", tmp_path))
     assert (review.labels, review.unsure) == ({0: "met", 1: "NA", 3: "met", 4: "met"}, {2})
     assert review.take_back(range(6)) == [3, 4]
+
+
+@pytest.mark.parametrize("form", ["pubtator", "bioc.json", "docred.json"])
+def test_a_released_review_of_documents_opens_and_goes_on(tmp_path, form):
+    """4b67a1c wrote each review, and what applying it gave. The abstracts are model-written."""
+    shutil.unpack_archive(SAVED / "reviews-4b67a1c.zip", tmp_path)
+    rows, path = ceta.read(tmp_path / f"abstracts.{form}"), tmp_path / f"{form}.review.jsonl"
+    fixed, review = ceta.apply_review(rows, path), Review(rows, path)
+    assert review.header["corpus"] not in path.read_text() and review.unsure == {4}
+    then = json.loads((tmp_path / f"{form}.applied.json").read_text())
+    spellings = fixed.spellings()
+    for pair, row in zip(fixed.entity_ids[fixed.pairs], then, strict=True):
+        for entity, name in zip(pair, row[:2], strict=True):
+            assert name.removesuffix(" (2)") in spellings[fixed.entity_ids == entity]
+    assert list(fixed.label_names()) == [row[2] for row in then]
+    assert list(fixed.checked) == [row[3] for row in then]
+    review.decide(2, "CID")
+    assert Review(rows, path).labels[2] == "CID"
+    with pytest.raises(ceta.CetaError, match="reviews another corpus"):
+        Review(rows[::-1], path)

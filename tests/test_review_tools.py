@@ -161,13 +161,20 @@ def test_mistakes_are_refused_before_anything_is_written(corpus, tmp_path):
     for table, name, tool, message in [
         (issues, "a.json", "doccano", r"end its name with \.jsonl"),
         (issues, "a.json", "prodigy", "Unknown tool"),
-        (issues[:0], "a.jsonl", "doccano", "no rows"),
         (issues.assign(row=9), "a.jsonl", "doccano", "the corpus does not"),
         (issues.assign(suggested=None), "a.jsonl", "doccano", "no suggested label"),
     ]:
         with pytest.raises(ceta.CetaError, match=message):
             ceta.export_for_review(corpus, table, tmp_path / name, tool)
     assert not any(tmp_path.iterdir())
+
+
+def test_with_nothing_flagged_there_are_no_tasks(corpus, tmp_path):
+    issues = issues_of(corpus).assign(flagged=False)
+    ceta.export_for_review(corpus, issues[issues.flagged], tmp_path / "a.json", "label-studio")
+    ceta.export_for_review(corpus, issues[issues.flagged], tmp_path / "a.jsonl", "doccano")
+    assert json.loads((tmp_path / "a.json").read_text()) == []
+    assert (tmp_path / "a.jsonl").read_text() == ""
 
 
 def test_audit_sends_out_its_flagged_rows(demo, demo_model, tmp_path, capsys):

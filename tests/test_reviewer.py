@@ -164,3 +164,11 @@ def test_a_decision_that_cannot_be_saved_is_shown_and_the_card_stays(sit):
 def test_the_issues_of_another_corpus_are_refused(sit):
     with pytest.raises(ceta.CetaError, match="row 1 the label 'saw'"):
         sit(corpus_with("met"), issues_of(corpus_with("met", "saw")))
+
+
+def test_with_nothing_flagged_the_review_is_empty_and_can_be_applied(tmp_path):
+    corpus, path = corpus_with("met", "NA"), tmp_path / "review.jsonl"
+    issues = issues_of(corpus).assign(flagged=False)
+    sitting = Sitting(corpus, issues[issues.flagged], path)
+    assert "nothing to review" in sitting.do("accept", "skip", "undo", "bulk")
+    assert list(ceta.apply_review(corpus, path).label_names()) == ["met", "NA"]

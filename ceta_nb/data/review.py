@@ -10,8 +10,9 @@ import hashlib
 import json
 import os
 import warnings
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -41,11 +42,38 @@ def _parsed(line: bytes) -> dict[str, Any]:
         return {}
     return record if isinstance(record, dict) else {}
 
+# %% ../../nbs/api/data/review.ipynb #46601483
+def _least_apart(corpus: Corpus, passage: int) -> dict[tuple[int, int], tuple[int, int]]:
+    """For each ordered pair of a passage's entities, the numbers of its two closest mentions."""
+    latest: dict[int, tuple[int, int]] = {}  # each entity's furthest end, and that mention
+    gaps: dict[tuple[int, int], int] = {}
+    closest: dict[tuple[int, int], tuple[int, int]] = {}
+    for here in range(*corpus.mention_bounds[passage : passage + 2]):
+        one, (_, start, end, _) = int(corpus.entity_ids[here]), corpus.mentions[here].tolist()
+        closest.setdefault((one, one), (here, here))
+        for other, (reach, there) in latest.items():
+            if (gap := max(0, start - reach)) < gaps.get((one, other), gap + 1):
+                gaps[one, other] = gaps[other, one] = gap
+                closest[one, other], closest[other, one] = (here, there), (there, here)
+        if end > latest.get(one, (0, 0))[0]:
+            latest[one] = end, here
+    return closest
+
+
+def _fingerprint_by_distance(corpus: Corpus) -> str:
+    closest: dict[tuple[int, int], tuple[int, int]] = {}
+    for passage in range(len(corpus.texts)):
+        closest.update(_least_apart(corpus, passage))
+    pairs = [closest[head, tail] for head, tail in corpus.entity_ids[corpus.pairs].tolist()]
+    return _fingerprint(replace(corpus, pairs=np.array(pairs, dtype=np.int64).reshape(-1, 2)))
+
 # %% ../../nbs/api/data/review.ipynb #e149dcae
 FORMAT, VERSION = "ceta_nb.review", 2
 
 
-def _check_header(path: Path, found: dict[str, Any], wanted: dict[str, Any]) -> None:
+def _check_header(
+    path: Path, found: dict[str, Any], wanted: dict[str, Any], other: Callable[[], str]
+) -> None:
     if found.get("format") != FORMAT:
         raise CetaError(f"{path} is not a label review. Name a review, or a new file.")
     if found.get("version") not in (1, VERSION):
@@ -53,7 +81,7 @@ def _check_header(path: Path, found: dict[str, Any], wanted: dict[str, Any]) -> 
             f"{path}, line 1: the version is {found.get('version')!r}, and this release "
             f"reads the numbers 1 and {VERSION}. Upgrade ceta_nb if a newer release wrote it."
         )
-    if found.get("corpus") != wanted["corpus"]:
+    if found.get("corpus") != wanted["corpus"] and found.get("corpus") != other():
         raise CetaError(
             f"{path} reviews another corpus, of {found.get('rows')} rows. This one, of "
             f"{wanted['rows']}, differs in its rows, their order or their labels. Give the "
@@ -137,6 +165,8 @@ class Review:
         self.given = require_corpus(corpus, "corpus").label_names()
         about = {"corpus": _fingerprint(corpus), "rows": len(corpus)}
         self.header = {"format": FORMAT, "version": VERSION, **about}
+        mark = _fingerprint_by_distance if corpus.context == "document" else _fingerprint
+        self._other_fingerprint = cache(lambda: mark(corpus))
         if self._read()[1]:
             message = f"{self.path}: its last line was cut short, so that decision is lost."
             warnings.warn(message, CetaWarning, stacklevel=3)
@@ -145,7 +175,7 @@ class Review:
         content, torn = _content(self.path, self.header)
         lines = [(n, line) for n, line in enumerate(content.split(b"\n"), 1) if line.strip()]
         if lines:
-            _check_header(self.path, _parsed(lines[0][1]), self.header)
+            _check_header(self.path, _parsed(lines[0][1]), self.header, self._other_fingerprint)
         stacks = _Stacks()
         for number, line in lines[1:]:
             stacks.take(_parsed(line), self.given, f"{self.path}, line {number}")
@@ -213,8 +243,6 @@ def require_issues(issues: pd.DataFrame, corpus: Corpus | None = None) -> pd.Dat
     columns = ["row", "label", "suggested", "score", "flagged"]
     if not isinstance(issues, pd.DataFrame) or set(columns) - set(issues):
         raise CetaError(f"Expected the table of ceta.find_label_issues: {', '.join(columns)}.")
-    if issues.empty:
-        raise CetaError("The table of label issues has no rows.")
     if corpus is not None:
         given = dict(enumerate(require_corpus(corpus, "corpus").label_names()))
         for row, label in zip(issues["row"], issues["label"], strict=True):

@@ -78,7 +78,9 @@ def plot_confusion(model: Model, corpus: Corpus, ax: Axes | None = None) -> Axes
 # %% ../../nbs/api/plots/labels.ipynb #53d5284d
 def plot_issues(issues: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """The share of each label's rows that `ceta.find_label_issues` flagged."""
-    table = require_issues(issues).groupby("label").flagged.agg(["sum", "size", "mean"])
+    if require_issues(issues).empty:
+        raise CetaError("The table of label issues has no rows.")
+    table = issues.groupby("label").flagged.agg(["sum", "size", "mean"])
     table = table.sort_values("mean", kind="stable")
     ax = styled_axes(ax, (5.5 + 0.07 * table.index.str.len().max(), 1.2 + 0.28 * len(table)))
     bars = ax.barh(range(len(table)), 100 * table["mean"], 0.65, color=COLOURS[1])

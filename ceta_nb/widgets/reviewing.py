@@ -149,6 +149,8 @@ def _progress_html(deck: Deck) -> str:
 
 
 def _closing_html(deck: Deck) -> str:
+    if not deck.cards:
+        return "<p>The table has no rows, so there is nothing to review.</p>"
     counts = deck.counts()
     hints = {
         "undecided": "Press F for the cards that you skipped.",
@@ -271,4 +273,7 @@ def label_reviewer(
     unlabelled = "NA" if negative == "auto" and not corpus.labels else None
     negative = corpus.negative or find_negative(menu, negative, str(path)) or unlabelled
     menu = [*dict.fromkeys(filter(None, [negative, *menu]))]
-    return _Reviewer(corpus, Deck(cards, Review(corpus, path)), menu, negative)
+    review = Review(corpus, path)
+    if not cards:
+        review.decide_all({})  # which writes the header, so that the review can be applied
+    return _Reviewer(corpus, Deck(cards, review), menu, negative)

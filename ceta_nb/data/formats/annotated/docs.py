@@ -8,7 +8,7 @@ __all__ = ['Annotations', 'read_annotated']
 # %% ../../../../nbs/api/data/formats/annotated/docs.ipynb #ff261781
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,10 @@ def _pair(head: Mention, tail: Mention, start: int, context: Context) -> Hashabl
     return head.start - start, head.end - start, tail.start - start, tail.end - start
 
 
+def _by_rank(rows: list[Row], ranks: Mapping[str, int]) -> list[Row]:
+    return sorted(rows, key=lambda row: (ranks[row.head.entity.id], ranks[row.tail.entity.id]))
+
+
 def _add_rows(found: list[Annotated], negative: str | None, out: Collector) -> None:
     related = [each for each in found if each.doc.triples]
     [(out.builder.context, _)] = Counter(each.context for each in related or found).most_common(1)
@@ -47,6 +51,8 @@ def _add_rows(found: list[Annotated], negative: str | None, out: Collector) -> N
                 rest.append(Row(head, tail, negative, line, each.extra))
                 if copies[window.text] > 1:
                     known.add(pair)
+        if each.context == "document":
+            rest = _by_rank(rest, each.ranks)
         if rows or rest:
             add_window(out.builder, window, [*rows, *rest])
     if out.builder.context == "sentence":

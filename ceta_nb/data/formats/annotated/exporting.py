@@ -85,5 +85,5 @@ def export_for_review(
         contents = "[\n" + ",\n".join(lines) + "\n]", label_studio.interface(menu).rstrip()
     for target, content in zip(paths, contents, strict=True):
         with replacing(target) as draft, explained(f"Cannot write {target}", UnicodeEncodeError):
-            draft.write_text(f"{content}\n", "utf-8", newline="\n")
+            draft.write_text(content and f"{content}\n", "utf-8", newline="\n")
     return paths[1]

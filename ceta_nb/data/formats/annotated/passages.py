@@ -136,6 +136,7 @@ class Annotated(NamedTuple):
     windows: list[tuple[Window, list[Row]]]  # each with a row for each label of each arrow
     place: tuple[str, int]  # of its last line, such as ("a.ann, line", 7)
     extra: Extra
+    ranks: Mapping[str, int]  # of the entities' ids, in the order of the file
 
 
 def annotated(
@@ -167,4 +168,5 @@ def annotated(
         out.note("a text with over 316 mentions was cut into sentences where no relation crosses.")
         check_pairs(max(len(w.mentions) * (len(w.mentions) - 1) for w, _ in windows))
     context: Context = "document" if linked else "sentence"
-    return Annotated(doc, context, windows, (out.builder.source, out.line), extra)
+    ranks = {own[0].entity.id: rank for rank, own in enumerate(by_key.values())}
+    return Annotated(doc, context, windows, (out.builder.source, out.line), extra, ranks)
