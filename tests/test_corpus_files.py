@@ -155,3 +155,14 @@ def test_the_display_keeps_html_and_tex_as_text():
     assert "<b>Ada</b> &lt;script&gt;" in page and not re.search("<script|<img", page)
     assert not re.search(r"[$\\]", re.sub(r"<span>[$\\]</span>", "", page))
     assert "0 rows" in corpus[:0]._repr_html_()
+
+
+def test_brat_events_are_listed_as_left_out(tmp_path):
+    (tmp_path / "a.txt").write_text("Ilse runs Oakmere.")
+    (tmp_path / "a.ann").write_text(
+        "T1\tPerson 0 4\tIlse\nT2\tRun 5 9\truns\nT3\tFirm 10 17\tOakmere\n"
+        "R1\truns Arg1:T1 Arg2:T3\nE1\tRun:T2 Agent:T1\nE2\tRun:T2 Theme:T3\n"
+    )
+    with pytest.warns(ceta.CetaWarning, match="events are not read"):
+        lost = ceta.read(tmp_path).left_out
+    assert [place[-6:] for place, _ in lost] == ["line 5", "line 6"] and "E2" in lost[1][1]

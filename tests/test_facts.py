@@ -242,6 +242,12 @@ def test_facts_about_a_node_without_a_name_are_counted(file):
         assert len(facts(file(f"{TURTLE}:Ada_Quill :held [ :office :Mayor ] ."))) == 2
 
 
+def test_values_too_long_to_be_names_are_counted(file):
+    mottoes = ", ".join(f'"{"a" * length}"' for length in (200, 201, 900))
+    with pytest.warns(CetaWarning, match="left out 2 facts whose value has over 200 characters"):
+        assert facts(file(f"{PREFIXES}:A :motto {mottoes} .")) == [("A", "motto", "a" * 200)]
+
+
 def test_rdf_is_read_without_opening_anything_else(file, monkeypatch):
     for owner, name in ((socket, "socket"), (socket, "getaddrinfo"), (urllib.request, "urlopen")):
         monkeypatch.setattr(owner, name, lambda *given, **more: pytest.fail("it fetched"))

@@ -73,6 +73,7 @@ class Doubts:
         self.bad: list[Loss] = []  # records that break the format
         self.rows: list[Loss] = []  # rows whose entity cannot be placed
         self.mentions: list[Loss] = []  # likewise, for mentions that are in no row
+        self.unread: list[Loss] = []  # annotations of a kind that makes no row
         self.cuts: list[Place] = []  # where a span without a name cuts a word
         self.notes: dict[str, list[Place]] = defaultdict(list)  # any other remark
 
@@ -270,7 +271,7 @@ def corpus_of(out: Collector, name: str) -> Corpus:
         warnings.warn(note, CetaWarning, stacklevel=3)
     taken = () if corpus.links is None else ("head_link", "tail_link")
     renamed = {c: f"extra_{c}" for c in corpus.extra if _RESERVED.fullmatch(c) or c in taken}
-    losses = (*doubts.bad, *doubts.rows, *doubts.mentions)
+    losses = (*doubts.bad, *doubts.rows, *doubts.mentions, *doubts.unread)
     left_out = tuple((f"{source} {line}", cause) for (source, line), cause in losses)
     return replace(corpus, extra=corpus.extra.rename(columns=renamed), left_out=left_out)
 

@@ -64,6 +64,8 @@ def _annotations(
         elif found := _EVENT.fullmatch(line):
             triggers[found[1]] = found[2]
             out.note("events are not read as relations. Their triggers are kept as mentions.")
+            cause = f"the event {found[1]} is not a relation between two mentions"
+            out.doubts.unread.append(((out.builder.source, out.line), cause))
         elif _OTHER.fullmatch(line):
             continue
         elif marks and _goes_on(marks[-1], line, text):

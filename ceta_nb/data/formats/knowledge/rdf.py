@@ -93,6 +93,7 @@ class _Statements:
     def __init__(self, path: Path, language: str, encoding: str) -> None:
         self.language, self.tags = language.lower(), Counter[str]()  # of the languages met
         self.facts: list[tuple[str, str, str]] = []
+        self.long = Counter[str]()  # for each node, its values that are too long to be names
         self.paperwork = {"http://wikiba.se/ontology#Dump"}
         self.labels: dict[str, tuple[int, str]] = {}  # how foreign each is, and its text
         self.aliases, self.types = defaultdict[str, list[str]](list), dict[str, str]()
@@ -122,7 +123,9 @@ class _Statements:
                 self.aliases[node].append(text)
         elif kind == "type" and text is None and not _NO_TYPE.match(value):
             self.types.setdefault(node, value)
-        elif kind == "fact" and foreign < 2 and (text is None or 0 < len(text) <= MAX_NAME):
+        elif kind == "fact" and foreign < 2 and len(text or "") > MAX_NAME:
+            self.long[node] += 1
+        elif kind == "fact" and foreign < 2 and text != "":
             self.facts.append((intern(node), predicate, intern(value)))
 
 # %% ../../../../nbs/api/data/formats/knowledge/rdf.ipynb #2c8033a4
@@ -170,6 +173,10 @@ def read_rdf(path: Path, language: str = "en", encoding: str = "utf-8") -> Itera
             yield Fact(head, word(predicate) or predicate, tail)
         else:
             lost += GENID not in value
-    if lost:
-        message = f"{path}: left out {lost:,} facts about blank nodes that have no label."
-        warnings.warn(message, CetaWarning, stacklevel=2)
+    long = sum(count for node, count in said.long.items() if node not in said.paperwork)
+    causes = {
+        "about blank nodes that have no label": lost,
+        f"whose value has over {MAX_NAME} characters, which is too long for a name": long,
+    }
+    if told := [f"{count:,} facts {cause}" for cause, count in causes.items() if count]:
+        warnings.warn(f"{path}: left out {', and '.join(told)}.", CetaWarning, stacklevel=2)
