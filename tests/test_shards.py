@@ -296,6 +296,17 @@ def test_a_bad_document_stops_the_run_and_is_then_skipped_alone(model):
     assert "not UTF-8" in skipped["cause"][1]
 
 
+@pytest.mark.parametrize("bad", [0, 5])
+def test_a_byte_that_is_not_utf_8_spoils_only_its_json_line(model, bad):
+    records = [{"id": f"d{number}", "text": text(number)} for number in range(8)]
+    lines = [json.dumps(record).encode() for record in records]
+    lines.insert(bad, b'{"id": "latin", "text": "Caf\xe9"}')
+    (path := Path("docs.jsonl")).write_bytes(b"\n".join(lines))
+    with pytest.warns(ceta.CetaWarning, match=f"Skipped 1 of 9.*line {bad + 1}.*not UTF-8"):
+        extract(path, skip_bad=True)
+    assert_same(pd.read_parquet("out"), model.extract(records, entities="facts.csv"))
+
+
 def test_rows_of_a_document_that_fails_late_are_taken_back(monkeypatch):
     monkeypatch.setattr(labels, "_ROWS", 2)
     texts = {"late": text(0) + "Ada Quill, Velmora, " * 101 + "end.", "good": text(0)}
@@ -405,7 +416,11 @@ def on_ray(monkeypatch):
 
     class Dataset:
         def map_batches(self, worker, **keywords):
-            return SimpleNamespace(worker=worker, **keywords)
+            return SimpleNamespace(worker=worker, write_parquet=self.write_parquet, **keywords)
+
+        def write_parquet(self, path, blocks):
+            for number, block in enumerate(blocks):
+                block.to_parquet(Path(path, f"{number}.parquet"))
 
     def call(cluster, **options):
         data = SimpleNamespace(Dataset=Dataset, ActorPoolStrategy=SimpleNamespace)
@@ -427,6 +442,25 @@ def test_more_workers_than_ray_can_place_are_refused(on_ray):
         on_ray({"CPU": 8.0}, workers=9)
     with pytest.raises(ceta.CetaError, match="and 1 GPUs"):
         on_ray({"CPU": 8.0, "GPU": 1.0}, workers=2, device="cuda")
+
+
+def test_the_folder_of_a_ray_script_that_died_is_not_merged(on_ray):
+    extract({"a": text(0)})
+    found = pd.read_parquet("out")
+
+    def dying():
+        yield found
+        raise KeyboardInterrupt
+
+    dataset = on_ray({"CPU": 2.0}, workers=1)
+    with pytest.raises(KeyboardInterrupt):
+        dataset.write_parquet("runs/half", blocks=dying())
+    with pytest.raises(ceta.CetaError, match="half is not finished"):
+        ceta.merge_shards("runs", "graph.csv")
+    with pytest.raises(ceta.CetaError, match="holds an unfinished run"):
+        dataset.write_parquet("runs/half", blocks=[found])
+    dataset.write_parquet("whole", blocks=[found])
+    assert names_in(Path("whole")) == ["0.parquet"] and ceta.merge_shards("whole", "graph.csv")
 
 
 def test_a_ray_worker_gives_the_triples_of_one_process(on_ray, model):

@@ -8,7 +8,8 @@ __all__ = ['extract_on_ray']
 # %% ../../../nbs/api/workflows/scaling/on_ray.ipynb #41c75760
 import os
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ import pyarrow as pa
 
 from ...config.settings import Count, checked
 from ...data.formats.documents import Entry, field_of
-from ...data.formats.shards import as_arrow
+from ...data.formats.shards import UNFINISHED, as_arrow
 from ...data.formats.tables import cell_text
 from ...errors import CetaError, CetaWarning, explained
 from ...graph.edges import SHARD_COLUMNS
@@ -66,6 +67,27 @@ def _pool(workers: int, gpus_each: int, cluster: Mapping[str, float]) -> tuple[i
         )
     return (min(workers, cpus - 1), 1) if cpus > 1 else (1, 0)
 
+# %% ../../../nbs/api/workflows/scaling/on_ray.ipynb #b4d4a158
+def _marking(write: Callable[..., Any]) -> Callable[..., Any]:
+    """A dataset's `write_parquet`, with the folder marked as unfinished until it returns."""
+
+    @wraps(write)
+    def marked(path: Any, **options: Any) -> Any:
+        is_remote = "://" in str(path) or options.get("filesystem") is not None
+        if is_remote or options.get("mode", "append") != "append":
+            return write(path, **options)
+        folder = Path(path).expanduser().resolve()
+        if (marker := folder / UNFINISHED).exists():
+            raise CetaError(f"{path} holds an unfinished run. Delete it, or name a new folder.")
+        with explained(f"Cannot write {path}"):
+            folder.mkdir(parents=True, exist_ok=True)
+            marker.touch()
+        written = write(str(folder), **options)
+        marker.unlink(missing_ok=True)
+        return written
+
+    return marked
+
 # %% ../../../nbs/api/workflows/scaling/on_ray.ipynb #e5db46a0
 def _placed(value: Any) -> Any:
     if isinstance(value, str | os.PathLike) and os.path.exists(os.path.expanduser(value)):  # noqa: PTH110, PTH111
@@ -99,7 +121,7 @@ def extract_on_ray(
     }  # fmt: skip
     gpus = int(device == "cuda")
     size, cpus = _pool(checked("workers", workers, Count), gpus, cluster_resources())
-    return documents.map_batches(
+    triples = documents.map_batches(
         _Worker,
         fn_constructor_args=(model_folder(model).resolve(), device, precision, options, skip_bad),
         compute=ActorPoolStrategy(size=size),
@@ -109,3 +131,5 @@ def extract_on_ray(
         num_cpus=cpus,
         num_gpus=gpus,
     )
+    triples.write_parquet = _marking(triples.write_parquet)
+    return triples
