@@ -14,7 +14,7 @@ from support import names_in, same_weights
 
 import ceta_nb as ceta
 from ceta_nb.cli.app import main
-from ceta_nb.system import files
+from ceta_nb.system import files, walking
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="asks Linux which files are open")
 
@@ -170,6 +170,24 @@ def test_a_closed_pipe_ends_a_command_quietly(monkeypatch):
     with pytest.raises(SystemExit, match="1"):
         main(["settings"])
     assert not errors.getvalue()
+
+
+def test_what_windows_hides_is_passed_over(tmp_path):
+    for name in ("~$report.docx", "THUMBS.DB", "Desktop.ini", "report.docx", "~notes.txt"):
+        (tmp_path / name).touch()
+    found = [path.name for path, _ in walking.entries_under(tmp_path)]
+    assert found == ["report.docx", "~notes.txt"]
+
+
+@on_linux
+def test_a_junction_is_followed_once(tmp_path, monkeypatch):
+    for name in ("docs/inner", "other"):
+        (tmp_path / name).mkdir(parents=True)
+        (tmp_path / name / "a.txt").touch()
+    for name, target in {"inner/up": "docs", "one": "other", "two": "other"}.items():
+        (tmp_path / "docs" / name).symlink_to(tmp_path / target)
+    monkeypatch.setattr(Path, "is_symlink", lambda path: False)
+    assert [path.parent.name for path in walking.files_under(tmp_path / "docs")] == ["inner", "one"]
 
 
 def relies_on_the_locale(call):

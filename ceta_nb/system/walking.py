@@ -8,6 +8,7 @@ __all__ = ['entries_under', 'files_under']
 # %% ../../nbs/api/system/walking.ipynb #a9a8eec6
 import heapq
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -27,13 +28,22 @@ def _names(folder: Path) -> Iterator[str]:
         turn.clear()
 
 # %% ../../nbs/api/system/walking.ipynb #0a6ded45
+_HIDDEN = re.compile(r"\.|~\$|(Thumbs\.db|desktop\.ini)$", re.IGNORECASE)  # ~$ is an Office lock
+
+
+def _is_link(path: Path) -> bool:
+    if path.is_symlink():
+        return True
+    return path.is_dir() and path.resolve() != path.parent.resolve() / path.name
+
+
 def _link_fault(link: Path, roots: set[Path]) -> str | None:
     if not link.exists():
         return "it is a link to nothing"
     if (target := link.resolve()) in link.parent.resolve().parents:
         return "it is a link to a folder above it"
     for root in roots.intersection([target, *target.parents]):
-        if not any(part.startswith(".") for part in target.relative_to(root).parts):
+        if not any(map(_HIDDEN.match, target.relative_to(root).parts)):
             return "it is a link to what is read already"
     roots.add(target)
     return None
@@ -41,8 +51,8 @@ def _link_fault(link: Path, roots: set[Path]) -> str | None:
 
 def _walk(folder: Path, roots: set[Path], linked: bool) -> Iterator[tuple[Path, str | None]]:
     try:
-        for path in (folder / name for name in _names(folder) if not name.startswith(".")):
-            if (link := path.is_symlink()) and (fault := _link_fault(path, roots)):
+        for path in (folder / name for name in _names(folder) if not _HIDDEN.match(name)):
+            if (link := _is_link(path)) and (fault := _link_fault(path, roots)):
                 yield path, fault
             elif linked and not link and path.resolve() in roots:
                 yield path, "it is read already, through a link"

@@ -130,7 +130,7 @@ class Comparison:
             write_table(self.table.reset_index(), path)
         else:
             with replacing(path) as draft:
-                draft.write_text(write(), encoding="utf-8")
+                draft.write_text(write(), encoding="utf-8", newline="\n")
 
     def plot(self, ax: Any = None) -> Any:
         """Draw each system's seeds, mean and interval, on `ax` or on new Matplotlib axes."""

@@ -101,7 +101,9 @@ class Shelf:
         header = {"format": FORMAT, "version": VERSION, "written_by": __version__}
         record = header | vars(run) | {"found": base64.b64encode(packed).decode()}
         with replacing(self.path(run.seed), follow=False) as draft:
-            draft.write_text(json.dumps(record, indent=1, default=repr) + "\n", encoding="utf-8")
+            draft.write_text(
+                json.dumps(record, indent=1, default=repr) + "\n", "utf-8", newline="\n"
+            )
 
     def load(self, seed: int) -> Run | None:
         """The run with this seed, if it is there."""
