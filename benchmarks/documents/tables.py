@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 from benchmarks.documents.studies import run
 from benchmarks.tables.cells import table
+from benchmarks.teaching.studies import PLAIN_SCORER
 from ceta_nb.workflows.comparisons.reports import percent
 
 GIVEN = {"Names given": "names", "Raw text": "raw"}
@@ -55,9 +56,9 @@ def steps() -> str:
 
 def facts() -> str:
     names = ("facts-0", "facts-1000", "plain")
-    return table(
-        scored("Facts", {name: f"{run(name, 'test')['facts']:,}" for name in names}), ON_TEST
-    )
+    rows = scored("Facts", {name: f"{run(name, 'test')['facts']:,}" for name in names})
+    is_plain = "second_opinion" in run("facts-0", "test")["settings"]  # only that scorer had it
+    return table(rows, ON_TEST + PLAIN_SCORER * is_plain)
 
 
 DOCUMENT_TABLES: dict[str, Callable[[], str]] = {

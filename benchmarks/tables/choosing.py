@@ -6,7 +6,7 @@ import pandas as pd
 
 from benchmarks.studies import RESULTS
 from benchmarks.tables.cells import runs_of, table
-from benchmarks.teaching.studies import CHECKED, SAMPLES, second_model
+from benchmarks.teaching.studies import CHECKED, SAMPLES, plain_scorer, second_model
 from ceta_nb.workflows.comparisons.reports import percent
 
 
@@ -47,4 +47,5 @@ def choosing() -> str:
         f"Measured on the test split of nyt-10k. The line with {count} checked rows was scored on "
         f"a random {SAMPLES['half of nyt-10k']:,} of its 2,145 rows."
     )
+    caption += plain_scorer("descriptions")
     return table(rows, caption + second_model("checking", "taught", "checked", "distilled"))

@@ -174,6 +174,17 @@ def runs(study: str) -> list[Figures]:
     return [run(study, seed) for seed in range(STUDIES[study][1])]
 
 
+PLAIN_SCORER = (
+    " Descriptions alone were measured with the teacher's plain scorer, without the further checks"
+    " of a zero-shot model."
+)
+
+
+def plain_scorer(study: str) -> str:
+    """A sentence for the caption, if a stored run of descriptions alone is of version 1."""
+    return PLAIN_SCORER * any(run["version"] == 1 for run in runs(study))
+
+
 def second_model(*studies: str) -> str:
     """A sentence for the caption, if any of these stored runs is not of the present recipe."""
     if all(run["version"] == VERSION for study in studies for run in runs(study)):

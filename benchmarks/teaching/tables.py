@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from benchmarks.tables.cells import each_seed, table
-from benchmarks.teaching.studies import CHECKED, SAMPLES, runs, second_model
+from benchmarks.teaching.studies import CHECKED, SAMPLES, plain_scorer, runs, second_model
 from ceta_nb.plots.style import series_style, set_title, styled_axes
 from ceta_nb.workflows.comparisons.reports import percent
 
@@ -35,6 +35,7 @@ def headline() -> str:
         row("The same, with dev's 2,363 rows as checked rows", "checked"),
     ]
     caption = f"{ON_NYT} Only the last line uses clean labels for more than selection."
+    caption += plain_scorer("descriptions")
     return table(rows, caption + second_model("taught", "distilled", "checked"))
 
 
@@ -85,7 +86,7 @@ def examples() -> str:
         row("8 rows a relation, and descriptions", "examples"),
     ]
     caption = f"Measured on semeval: a fixed random {SAMPLES['semeval']} of its test rows."
-    return table(rows, caption + second_model("examples"))
+    return table(rows, caption + plain_scorer("semeval-descriptions") + second_model("examples"))
 
 
 def curves() -> dict[str, list[float]]:
@@ -102,7 +103,8 @@ def checking() -> str:
         for how, f1 in curves().items()
     ]
     sample = f"a fixed random {SAMPLES['half of nyt-10k']:,} of nyt-10k's test rows"
-    return table(rows, f"F1 after so many checked rows, with one seed. Measured on {sample}.")
+    caption = f"F1 after so many checked rows, with one seed. Measured on {sample}."
+    return table(rows, caption + plain_scorer("checking"))
 
 
 def plot_checking() -> Axes:
