@@ -49,7 +49,7 @@ def _claim(folder: Path) -> Path:
         if folder.is_file():
             raise CetaError(f"Cannot keep a graph in {folder}: it is a file. Name a folder.")
         folder.mkdir(parents=True, exist_ok=True)
-        litter = re.compile(r"\..*|lost\+found|Thumbs\.db|desktop\.ini")
+        litter = re.compile(r"\..*|lost\+found|Thumbs\.db|desktop\.ini", re.IGNORECASE)
         others = sorted(path.name for path in folder.iterdir() if not litter.fullmatch(path.name))
         if others and not (folder / FILE).is_file():
             raise CetaError(
