@@ -75,7 +75,8 @@ def test_a_surname_inside_another_name_is_not_the_person(other, aliases):
 def test_an_abbreviation_in_brackets_is_the_name_before_it(context, listed):
     text = "Paget's disease of bone (PDB) is rare. Norvane (UK) treats PDB."
     names = ["Paget's disease of bone", "Norvane", *listed]
-    assert ids(text, context, entities=names) == [names[0], names[0], "Norvane", names[0]]
+    disease = "entity:paget's disease of bone"
+    assert ids(text, context, entities=names) == [disease, disease, "entity:norvane", disease]
 
 
 def test_namesakes_in_a_list_are_told_apart_by_type_and_by_the_document():
