@@ -28,7 +28,7 @@ COMMON = re.findall(
 )
 NAMESPACES = {"ceta": ceta, "plots": plots, "widgets": widgets, "theory": theory}
 EXAMPLE = re.compile(r"```python\n(.*?)```(?:\s*```text\n(.*?)```)?", re.DOTALL)
-NEEDS_REAL_MODELS = ["ceta.zero_shot", "Graph.add", "Graph.use", "Graph.retrain"]
+NEEDS_REAL_MODELS = ["ceta.zero_shot", "ceta.build", "Graph.add", "Graph.use", "Graph.retrain"]
 NEEDS_RAY = ["ceta.extract_on_ray"]
 
 
