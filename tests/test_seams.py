@@ -64,7 +64,8 @@ def test_the_scorers_head_decides(demo, demo_model, monkeypatch):
 def test_rows_through_different_mentions_of_one_entity_are_one_pair():
     text = "Ilse Varn left Tolmouth, where Varn was born"
     apart = corpus_of((text, (0, 9), (15, 23), "born_in"), (text, (31, 35), (15, 23), "born_in"))
-    linked = replace(apart, links=np.array(["Ilse Varn", None, "Ilse Varn"], dtype=object))
+    links = np.array(["Ilse Varn", None, "Ilse Varn"], dtype=object)
+    linked = replace(apart, links=links, context="document")
     assert linked[1].entity_names()[linked[1].pairs].tolist() == [["Ilse Varn", "Tolmouth"]]
     for corpus, pairs in ((apart, 2), (linked, 1)):
         assert len(commonest_label_rows(corpus)) == len(CandidateSets(corpus).rows) == pairs

@@ -34,6 +34,8 @@ def rewrite_presets(monkeypatch, tmp_path):
 
 def every_run():
     for preset, name, encoder in product(PRESETS, METHODS, ENCODERS):
+        if name == "joint" != encoder:  # which is refused, and the two share their name
+            continue
         yield preset, {name, encoder, "hidden", *METHODS[name].preset_tags, *ENCODERS[encoder].tags}
 
 
