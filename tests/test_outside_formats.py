@@ -53,9 +53,9 @@ def installed(tmp_path_factory, monkeypatch):
     (about / "METADATA").write_text("Metadata-Version: 2.1\nName: tiny_formats\nVersion: 1.0\n")
     (about / "entry_points.txt").write_text(ENTRY_POINTS)
     monkeypatch.syspath_prepend(site)
-    vars(FORMATS).pop("entries", None)  # as in a new process
+    vars(FORMATS).pop("data", None)  # as in a new process
     yield
-    vars(FORMATS).pop("entries", None)
+    vars(FORMATS).pop("data", None)
     sys.modules.pop("tiny_formats", None)
 
 

@@ -478,7 +478,7 @@ def test_a_ray_worker_gives_the_triples_of_one_process(on_ray, model):
 def test_two_processes_share_the_documents_and_the_teachers_questions():
     with socket.create_server(("127.0.0.1", 0)) as server:
         address = ["--master-addr", "127.0.0.1", "--master-port", str(server.getsockname()[1])]
-    Path("bad.txt").write_bytes(b"\xff")
+    Path("bad.txt").write_text("Ada Quill, " * 300, encoding="utf-8")
     torchrun = [sys.executable, "-m", "torch.distributed.run", *address, "--nproc-per-node", "2"]
     local = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
     script = HERE / "scripts/extract_together.py"
@@ -493,7 +493,7 @@ def test_two_processes_share_the_documents_and_the_teachers_questions():
     for each in both:
         assert each["file"][0] == each["other"][0] == each["bad"][0] == 2
         assert "2 processes cannot write one file" in each["file"][1]
-        assert "threshold" in each["other"][1] and re.search("bad.txt.*not UTF-8", each["bad"][1])
+        assert "threshold" in each["other"][1] and re.search("bad.txt.*mentions", each["bad"][1])
         assert "documents" in each["apart"]
         assert each["answers"] == [*range(9)] and len(each["read"]) in (4, 5)
     assert len({*first["read"], *second["read"]}) == 9

@@ -108,7 +108,7 @@ def test_inspect_takes_files_a_folder_or_a_name(ceta, tmp_path):
     ceta("label docs facts.csv -o splits/train.csv")
     ceta("label docs/0.txt docs/1.txt facts.csv -o splits/test.jsonl")
     for data in ("splits", "splits/train.csv splits/test.jsonl"):
-        assert "24 rows whose sentence is also in an earlier" in ceta(f"inspect {data} -o p.csv")
+        assert "24 rows whose text is also in an earlier" in ceta(f"inspect {data} -o p.csv")
         assert pd.read_csv("p.csv")["problem"].tolist() == ["leak"] * 24
     assert "label shift" in ceta("inspect demo")
 
@@ -141,7 +141,7 @@ def test_a_failure_midway_leaves_the_older_output(ceta, tmp_path, demo_model):
     write_sample(tmp_path, ENGLISH)
     demo_model.save("model")
     (tmp_path / "docs" / "5.txt").write_text("Ada Quill was born in Velmora.\n" * 3000)
-    (tmp_path / "docs" / "6.txt").write_bytes(b"\xff")
+    (tmp_path / "docs" / "6.txt").write_text("Ada Quill, " * 300)  # too many mentions
     (tmp_path / "triples.csv").write_text("older")
     assert "6.txt" in ceta("extract model docs --entities facts.csv -o triples.csv", status=2)
     assert (tmp_path / "triples.csv").read_text() == "older"

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import ceta_nb as ceta
-from ceta_nb import fitting
+from ceta_nb.methods import running
 from ceta_nb.scorers.network import Network
 from ceta_nb.system.processes import process_count, process_index
 
@@ -35,7 +35,7 @@ def main(folder, *names):
     Network.batch_scores = lambda self, batch: (
         scored.extend(batch.rows.tolist()) or score(self, batch)
     )
-    fitting.check_finite = lambda *given: None  # so that only dev rows are scored
+    running.check_finite = lambda *given: None  # so that only dev rows are scored
     seen = {}
     for name in names:
         model = fit(name, data)
