@@ -43,7 +43,7 @@ def built(name: str, seed: int) -> tuple[ceta.Model, dict[str, Any]]:
     train, folder, cost = parts["train"], KEPT / f"{name}-{seed}", KEPT / f"{name}-{seed}.json"
     if not cost.exists():
         began = time.process_time()
-        graph = ceta.build(
+        ceta.build(
             train.texts, train.facts, aliases=train.names[["name", "alias"]], relations=relations,
             folder=folder, seed=seed,
         )  # fmt: skip
@@ -51,7 +51,6 @@ def built(name: str, seed: int) -> tuple[ceta.Model, dict[str, Any]]:
             "minutes": (time.process_time() - began) / 60,
             "gigabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20,
             "facts": len(train.facts),
-            "verdicts": None if (table := graph.report) is None else table.to_dict("records"),
         }
         cost.write_text(json.dumps(record), encoding="utf-8")
     return ceta.open_graph(folder).model, json.loads(cost.read_bytes())

@@ -22,7 +22,7 @@ from ...data.labels import reviewed_rows
 from ...data.relations import Mask
 from ...data.sampling import CandidateSets
 from ...errors import CetaError
-from ...evaluation.unlabelled import cuts_for, trials_of
+from ...evaluation.unlabelled import USUAL_CUT, cuts_for, trials_of
 from ..base import Method
 from ..job import Fitted, Job
 from .regularities import joined_types, with_a_type_for_all
@@ -140,6 +140,7 @@ def _held_out(corpus: Corpus) -> Mask:
 
 def _try_out(reader: Reader, labels: Labels, train: Corpus, unseen: Corpus | None) -> None:
     """Give the reader its thresholds, and the record of its trial."""
+    reader.cuts = np.full(len(train.labels), USUAL_CUT)
     listed = chosen = np.zeros((0, len(train.labels)), dtype=bool)
     if unseen is not None:
         new = is_new_pair(unseen, train)

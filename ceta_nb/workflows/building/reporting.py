@@ -61,6 +61,8 @@ def verdict_on(trial: Trial, coverage: float) -> tuple[str, str]:
         return "often wrong", more or "Reject some of its wrong triples, and retrain."
     if 2 * trial.found < trial.listed:
         return "misses many", more or "Add aliases for its names, or more documents."
+    if 4 * trial.found < trial.answers:
+        return "doubtful", "Check some of its triples, since few of them are listed."
     return "good", ""
 
 
