@@ -242,6 +242,14 @@ def test_with_few_documents_the_annotators_answer_and_nothing_is_left(tiny, tmp_
     assert ceta.load("model").extract(texts)["head"].tolist() == ["velmorine"]
 
 
+@pytest.mark.usefixtures("own_answers")
+def test_a_fact_that_is_stated_of_a_pronoun_reaches_the_graph(tiny):
+    facts = [("Omar Bell", "born_in", "Ghent", "person", "location")]
+    graph = ceta.build(["Omar Bell paints. He was born in Ghent."], facts, progress=False)
+    [said] = graph.statements("Omar Bell", "born_in", "Ghent").itertuples()
+    assert said.sentence == "He was born in Ghent." and said.head_at == 0
+
+
 def test_build_refuses_what_it_cannot_use(tiny):
     with pytest.raises(ceta.CetaError, match="Give facts="):
         ceta.build(["A text."])

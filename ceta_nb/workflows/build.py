@@ -7,6 +7,7 @@ __all__ = ['build']
 
 # %% ../../nbs/api/workflows/build.ipynb #6fb01c7c
 import hashlib
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from ..data.corpus import Corpus, fingerprint
 from ..data.formats.documents import Texts, find_documents
 from ..data.formats.reading import read
 from ..data.formats.relations import read_relations
-from ..errors import CetaError
+from ..errors import CetaError, CetaWarning
 from ..model import Model, require_model
 from ceta_nb.workflows.building.learning import (
     Given,
@@ -138,7 +139,9 @@ def build(
     clean = None if checked is None else only_checked(checked) or None
     graph, digest = Graph(place), _digest(given, clean, seed)
     if graph.made_from != digest:
-        plan = _plan(texts, given, seed, paths, encoding)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Skipped", CetaWarning)  # `add` will name those files
+            plan = _plan(texts, given, seed, paths, encoding)
         if plan.trains or graph.made_from != f"{digest}, untrained":
             _announce(plan, say)
             _learn(graph, plan, clean, digest, seed, progress)

@@ -100,17 +100,24 @@ def _in_sentence(row: Mapping[str, Any], role: str, spelling: str) -> int | None
 _KEPT = ("confidence", "line", "page", "head_start", "head_end", "tail_start", "tail_end")
 
 
+def _end(row: Mapping[str, Any], role: str, reading: Reading) -> tuple[Name, str]:
+    """The name at one end of a triple, and its spelling there. A pronoun takes the nearest name."""
+    start, end, entity = (row[f"{role}_{part}"] for part in ("start", "end", "id"))
+    if name := reading.mentions.get((start, end, entity)):
+        return name, name.spelling
+    nearest = min((m for m in reading.mentions if m[2] == entity), key=lambda m: abs(m[0] - start))
+    doc = next(doc for doc in reversed(reading.docs) if doc.offset <= start)
+    return reading.mentions[nearest], doc.excerpt(start - doc.offset, end - doc.offset)
+
+
 def _statement(row: Mapping[str, Any], reading: Reading, numbers: Mapping[Name, int]) -> list[Any]:
-    head, tail = (
-        reading.mentions[row[f"{role}_start"], row[f"{role}_end"], row[f"{role}_id"]]
-        for role in ("head", "tail")
-    )
+    (head, head_spelt), (tail, tail_spelt) = (_end(row, role, reading) for role in ("head", "tail"))
     sentence = mended(row["sentence"])
     words = hashlib.sha256(plain_name(sentence).encode()).digest()[:7]
     return [
         numbers[head], row["relation"], numbers[tail], *(row[column] for column in _KEPT), sentence,
-        int.from_bytes(words), _in_sentence(row, "head", head.spelling),
-        _in_sentence(row, "tail", tail.spelling),
+        int.from_bytes(words), _in_sentence(row, "head", head_spelt),
+        _in_sentence(row, "tail", tail_spelt),
     ]  # fmt: skip
 
 
