@@ -25,7 +25,7 @@ from ceta_nb.system.hardware import seeded
 from ceta_nb.training.optimising import Stepper
 
 pytestmark = [
-    pytest.mark.filterwarnings("ignore::ceta_nb.errors.CetaWarning"),
+    pytest.mark.filterwarnings("ignore:.*(Relations are collapsing|may be too rare)"),
     pytest.mark.usefixtures("own_answers"),
 ]
 STEP = Stepper.step

@@ -23,7 +23,7 @@ def _values_of(entity: Entity) -> set[str]:
         return set()
     return {entity.value, *(str(each.value) for each in map(valued, entity.aliases) if each)}
 
-
+# %% ../../nbs/api/entities/names.ipynb #6f5d7bdc
 class Gazetteer:
     """Finds entities by their names and aliases."""
 

@@ -121,7 +121,7 @@ def _written_out(
     places = tuple(each[:2] for each, _ in named)
     return Sighting(row, written + text[at:end], tuple(spans[each] for each, _ in named), places)
 
-
+# %% ../../nbs/api/scorers/references.ipynb #af9fcf1b
 def sightings(corpus: Corpus) -> Iterator[Sighting]:
     """The sightings of every row."""
     if corpus.context == "sentence":

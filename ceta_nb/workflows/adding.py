@@ -116,7 +116,7 @@ def _is_stored(store: Store, source: Source) -> tuple[bool, Source]:
         stored = store.column("SELECT digest FROM documents WHERE id = ?", number)
     return stored == [source.digest], source
 
-
+# %% ../../nbs/api/workflows/adding.ipynb #579b16e9
 def _unread(
     store: Store,
     entries: Iterable[Entry],

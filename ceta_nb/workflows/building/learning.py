@@ -177,7 +177,7 @@ def labelled_rows(plan: Plan, progress: bool) -> Corpus | None:
             return marker.retype(rows)
     return None
 
-
+# %% ../../../nbs/api/workflows/building/learning.ipynb #69c5168c
 def trained(
     rows: Corpus, clean: Corpus | None, seed: int, checkpoint: Path | None, progress: bool,
     known: Iterable[Entity] = (),

@@ -45,7 +45,7 @@ def _declared(style: Any) -> dict[str, bool]:
         if each.type == "declaration" and (hiding := _HIDING.get(each.lower_name))
     }
 
-
+# %% ../../../../nbs/api/data/formats/readers/html.ipynb #93b14857
 def _styled(root: Any) -> dict[Any, dict[str, bool]]:
     import cssselect2
     import tinycss2
@@ -211,7 +211,7 @@ def _cell(walk: _Walk, cell: Any) -> Line:
     first = next((line.line for block in blocks for line in block.parts), walk.line)
     return Line(between.join(texts), first)
 
-
+# %% ../../../../nbs/api/data/formats/readers/html.ipynb #7acae8e0
 def _table(walk: _Walk, table: Any) -> Iterator[Block]:
     for caption in table.iterfind("caption"):
         yield from [] if walk.is_skipped(caption) else [Block("row", [_cell(walk, caption)])]

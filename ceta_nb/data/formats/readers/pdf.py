@@ -167,7 +167,7 @@ def _marker(line: _Set) -> str:
     first, _, rest = line.span.text.partition(" ")
     return first if rest and MARKER.fullmatch(first) else ""
 
-
+# %% ../../../../nbs/api/data/formats/readers/pdf.ipynb #af669de6
 def _is_short(line: _Set, following: _Set) -> bool:
     span = following.span
     word = (span.right - span.left) * (len(span.text.split()[0]) + 2) / len(span.text)

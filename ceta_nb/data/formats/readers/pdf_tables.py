@@ -181,7 +181,7 @@ def _extent(rows: Sequence[Row], start: int) -> tuple[int, Columns]:
             end, found, step = at + 1, columns, gap if len(row) > 1 else step
     return end, found
 
-
+# %% ../../../../nbs/api/data/formats/readers/pdf_tables.ipynb #17a6538b
 def _unruled_rows(rows: Sequence[Row], columns: Columns) -> Iterator[Span]:
     starts, cells = [left for left, _ in columns], list[list[str]]()
     gaps = [0, *(below[0].base - above[0].base for above, below in pairwise(rows))]
