@@ -1,8 +1,10 @@
 """The model that finds its own entities, and `build`. The texts are model-written."""
 
+import json
 import pickle
 import random
 import re
+import shutil
 from functools import partial
 from pathlib import Path
 
@@ -87,6 +89,16 @@ def test_it_is_the_same_when_saved_pickled_or_adapted(model, corpus, tmp_path):
         pd.testing.assert_frame_equal(again.extract(NEW), triples, atol=1e-5)
         assert again.scorer.trials == model.scorer.trials
     assert ceta.score_triples(model.adapt(corpus).extract(NEW), GOLD).f1 > 0.7
+
+
+def test_a_saved_model_still_finds_the_same(tmp_path):
+    """The archive holds a tiny model in format 3, with its triples. Never rewrite it."""
+    shutil.unpack_archive(Path(__file__).parent / "saved/joint-3.zip", tmp_path)
+    texts = json.loads((tmp_path / "texts.json").read_bytes())
+    found = ceta.load(tmp_path / "model").extract(texts, threshold=0.05)
+    expected = pd.read_csv(tmp_path / "triples.csv")
+    assert len(expected) >= 5
+    pd.testing.assert_frame_equal(found[list(expected)], expected, atol=1e-4, check_dtype=False)
 
 
 def test_names_or_a_pattern_can_still_be_given(model):
