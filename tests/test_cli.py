@@ -46,6 +46,7 @@ def test_train_evaluate_and_predict_agree_with_python(run):
     assert [row["prediction"] for row in printed] == list(expected.prediction)
 
 
+@pytest.mark.long
 def test_the_demo_prints_both_scores(run):
     code, out, _ = run("demo", "-q")
     plain, denoised = (float(line.split("F1 ")[1].split()[0]) for line in out.splitlines()[1:])

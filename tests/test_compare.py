@@ -353,6 +353,7 @@ def test_a_bad_measure_is_explained_and_not_kept(data, tmp_path, value, message)
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.long
 def test_processes_without_jupyter_or_matplotlib_fill_one_folder(data, tmp_path, fits):
     script = f"""
 import sys

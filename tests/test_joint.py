@@ -234,6 +234,7 @@ def test_build_goes_on_after_a_kill_and_then_reads_only_what_is_new(
     assert "hubrokine" not in set(graph.facts["head"]) and len(graph.facts)
 
 
+@pytest.mark.long
 def test_an_annotator_teaches_where_there_are_no_facts(tiny, model, monkeypatch):
     monkeypatch.setattr(learning, "TAUGHT_PASSAGES", 290)
     graph = ceta.build(TEXTS, annotator=model, progress=False)

@@ -15,7 +15,7 @@ from course import CLAIMS, LESSONS, ROOT, SOLUTION, lesson, says, sitting
 from ceta_nb.exercises import check
 
 every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
-LONG = {"06", "07", "08", "11", "12", "13"}  # each takes about a minute: `pytest -m long`
+LONG = {"01", "03", "06", "07", "08", "10", "11", "12", "13"}  # run by `pytest -m long`
 
 
 def take(path, folder, mode, *changes):
@@ -80,6 +80,7 @@ def test_every_lesson_is_in_the_wheel():
     assert {path.relative_to(ROOT).as_posix() for path in LESSONS} <= set(bundled)
 
 
+@pytest.mark.long
 def test_lesson_9_reads_ones_own_files_and_leaves_them_alone(demo, tmp_path):
     rows, mine = demo.dev[:300].to_frame(), tmp_path / "mine"
     (mine / "docs").mkdir(parents=True)

@@ -137,6 +137,7 @@ def test_every_row_of_the_papers_tables_has_a_paper_recipe():
     assert resolve("paper", "sent", "bilstm", {}).training.stretched(0.667).epochs == 10
 
 
+@pytest.mark.long
 def test_one_command_runs_a_whole_table(demo, tmp_path):
     for split, rows in (("train", demo.train[:300]), ("test", demo.test[:100])):
         rows.save(tmp_path / f"data/{split}.jsonl")

@@ -69,11 +69,13 @@ def test_torchrun_on_two_machines(demo, tmp_path, port):
     assert (tmp_path / "kept-0/stage-1.pt").exists() and not (tmp_path / "kept-1").exists()
 
 
+@pytest.mark.long
 def test_notebook_launcher(demo, tmp_path, port):
     launch([SCRIPT, "notebook", port, tmp_path, "ceta"])
     check_against_one_process(demo, tmp_path, "ceta")
 
 
+@pytest.mark.long
 def test_accelerate_launches_the_command(demo, tmp_path, port):
     demo.train[:297].save(tmp_path / "train.jsonl")
     accelerate = "-m accelerate.commands.launch --multi_gpu --num_processes 2 --no_python"

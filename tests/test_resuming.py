@@ -40,6 +40,7 @@ def interrupt(_):
 
 
 @on_unix
+@pytest.mark.long
 def test_twenty_kills_at_random_moments_change_no_weight(tmp_path):
     printed = subprocess.check_output(
         [sys.executable, HERE / "scripts/kill_and_resume.py", tmp_path]
