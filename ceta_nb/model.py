@@ -9,6 +9,7 @@ __all__ = ['Model', 'load', 'require_model']
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,8 +28,9 @@ from .methods.adapting import adapt
 from .methods.distilling import distil
 from .scorers.claims import Claims
 from .scorers.lexical import top_features
-from .scorers.saving import read_model, save_model
+from .scorers.saving import model_digest, read_model, save_model
 from .scorers.trained import Trained, with_known_types
+from .scorers.wrappers import innermost
 from .system.processes import process_index
 
 # %% ../nbs/api/model.ipynb #56788753
@@ -124,7 +126,7 @@ class _Deriving(_OnRows):
                 raise CetaError("A corpus has its entities already. Give entities= only with text.")
 
         model = self
-        if isinstance(corpus, Corpus) and isinstance(self.scorer, Claims):  # which reads either
+        if isinstance(corpus, Corpus) and isinstance(innermost(self.scorer), Claims):
             model = replace(self, settings=self.settings | {"context": corpus.context})
         return distil(model, parts(), dev, rows, training)
 
@@ -172,6 +174,11 @@ class Model(_Deriving):
             paths=paths, encoding=encoding,
         )  # fmt: skip
         return pd.concat([*tables], ignore_index=True)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of its weights, labels and descriptions, which saving and loading keep."""
+        return model_digest(self)
 
     def save(self, path: str | Path, *, self_contained: bool = False) -> None:
         """Write a folder that `ceta.load` opens. It may replace an earlier model, but nothing else.

@@ -6,9 +6,7 @@
 __all__ = ['NO', 'Consensus']
 
 # %% ../../nbs/api/scorers/consensus.ipynb #0c34ec92
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,18 +15,17 @@ import torch
 
 from ..data.corpus import Corpus, Ints
 from ..data.relations import Mask
-from ..entities.finders import OwnEntities
 from ..evaluation.metrics import Floats
-from ..networks.heads import Head
 from .base import Load, Scorer, save_scorer
 from .entailment import NEVER, Entailment
+from .wrappers import Wrapper
 
 # %% ../../nbs/api/scorers/consensus.ipynb #93d9df1d
 NO = -8.0  # the evidence that an unasked question is taken to have
 
 
 @dataclass(frozen=True, eq=False)
-class Consensus(Scorer):
+class Consensus(Wrapper):
     """The mixed log-odds of any scorer and an entailment model. Its features are the first's."""
 
     kind, follows_counts = "consensus", False
@@ -39,9 +36,9 @@ class Consensus(Scorer):
     most: int  # and if it is among this many likeliest of its row
     knows_negative: bool = True  # if the first never saw that label, s is its log-probability
 
-    @cached_property
-    def head(self) -> Head:  # type: ignore[override]
-        return self.first.head
+    @property
+    def inner(self) -> Scorer:  # type: ignore[override]
+        return self.first
 
     def proposals(self, scores: Floats, corpus: Corpus) -> tuple[Floats, Mask]:
         """From the first scorer's log-probabilities: w s, and which relations to ask about."""
@@ -65,12 +62,6 @@ class Consensus(Scorer):
     def judge(self, corpus: Corpus, labels: Ints) -> Floats:
         given = labels[:, None] == np.arange(len(self.weights))
         return self.head.from_odds(self.mixed(self.first.judge(corpus, labels), corpus, given))
-
-    def own_entities(self, arithmetic: Callable[[], Any]) -> OwnEntities:
-        return self.first.own_entities(arithmetic)
-
-    def features(self, corpus: Corpus) -> Floats:
-        return self.first.features(corpus)
 
     def write(self, folder: Path) -> dict[str, Any]:
         save_scorer(self.first, folder / "first")

@@ -16,21 +16,21 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from ..data.corpus import Corpus, Ints
+from ..data.corpus import Corpus
 from ..doc import Entity
 from ..entities.finders import DEFAULT_TAGGER, Finder, OwnEntities, tagger_finder
 from ..entities.names import Gazetteer
 from ..entities.suiting import retyped
 from ..evaluation.metrics import Floats
-from ..networks.heads import Head
-from .base import Load, Scorer, save_scorer
+from .base import Load, Scorer, read_entities, save_scorer
+from .wrappers import Wrapper
 
 # %% ../../nbs/api/scorers/listed.ipynb #fc77cbff
 LISTED = 3.0  # in log-odds
 
 
 @dataclass(frozen=True, eq=False)
-class Listed(Scorer):
+class Listed(Wrapper):
     """`inner`'s answers, helped by a table of facts, whose names it also finds."""
 
     kind, follows_counts = "listed", False
@@ -39,10 +39,6 @@ class Listed(Scorer):
     facts: Sequence[tuple[str, int, str]]  # the head's id, the label's number and the tail's id
     tagger_types: dict[str, str | None]  # what becomes of the default tagger's
     ignore_case: bool = False
-
-    @cached_property
-    def head(self) -> Head:  # type: ignore[override]
-        return self.inner.head
 
     @cached_property
     def _between(self) -> dict[tuple[str, str], list[int]]:
@@ -63,12 +59,6 @@ class Listed(Scorer):
             finder = retyped(tagger_finder(DEFAULT_TAGGER, "auto", arithmetic), self.tagger_types)
         return OwnEntities(Gazetteer(self.known, self.ignore_case), finder)
 
-    def cited(self, corpus: Corpus, rows: Ints, labels: Ints) -> Ints:
-        return self.inner.cited(corpus, rows, labels)
-
-    def features(self, corpus: Corpus) -> Floats:
-        return self.inner.features(corpus)
-
     def write(self, folder: Path) -> dict[str, Any]:
         save_scorer(self.inner, folder / "inner")
         (folder / "facts.json").write_text(json.dumps([self.known, self.facts]), encoding="utf-8")
@@ -77,8 +67,5 @@ class Listed(Scorer):
     @classmethod
     def read(cls, folder: Path, state: dict[str, Any], device: torch.device, load: Load) -> Self:
         known, facts = json.loads((folder / "facts.json").read_bytes())
-        entities = [
-            Entity(key, name, kind, tuple(more), value) for key, name, kind, more, value in known
-        ]
         own = state["tagger_types"], state["ignore_case"]
-        return cls(load(folder / "inner"), entities, [*map(tuple, facts)], *own)
+        return cls(load(folder / "inner"), read_entities(known), [*map(tuple, facts)], *own)

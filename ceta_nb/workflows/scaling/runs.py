@@ -6,7 +6,6 @@
 __all__ = ['Run', 'carry_out']
 
 # %% ../../../nbs/api/workflows/scaling/runs.ipynb #beeff306
-import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -25,6 +24,7 @@ from ...errors import CetaError, CetaWarning, explained
 from ...system.files import locked
 from ...system.processes import Team
 from ...system.progress import progress_bar
+from ...system.walking import is_hidden
 from .groups import Sifter, Work, groups_of, read_through
 from .identity import digest, places_of
 
@@ -53,9 +53,6 @@ class Run:
         return self.made_with | {"shard_size": self.shard_size, "encoding": self.encoding}
 
 # %% ../../../nbs/api/workflows/scaling/runs.ipynb #d1d3f620
-_LITTER = re.compile(r"\..*|lost\+found|Thumbs\.db|desktop\.ini", re.IGNORECASE)  # of the system
-
-
 def _check_same(run: Run) -> dict[str, int] | None:
     """Refuse a folder that another run began. Gives its totals, if it is finished."""
     if not shards.has_shards(run.folder):
@@ -80,7 +77,7 @@ def _claim(run: Run, held: ExitStack) -> None:
     folder = run.folder
     with explained(f"Cannot write {folder}"):
         folder.mkdir(parents=True, exist_ok=True)
-        others = (p.name for p in folder.iterdir() if not _LITTER.fullmatch(p.name))
+        others = (p.name for p in folder.iterdir() if not is_hidden(p.name))
         if not shards.has_shards(folder) and (other := next(others, None)):
             raise CetaError(f"{folder} holds other files, such as {other}. Name a new folder.")
         try:
