@@ -23,8 +23,8 @@ website:
   navbar:
     left:
       - {text: Install, href: "index.ipynb#install"}
-      - {text: "Which model should I use?", href: pages/choosing.md}
-      - {text: Lessons, href: pages/lessons/01_quick_start.ipynb}
+      - {text: Learn CETA, href: pages/lessons/01_quick_start.ipynb}
+      - {text: Build a graph, href: "index.ipynb#build-a-graph"}
       - {text: API reference, href: pages/reference/index.md}
   sidebar:
     style: docked

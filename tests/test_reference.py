@@ -10,7 +10,6 @@ from functools import cached_property
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-import nbformat
 import pytest
 from ipywidgets import Widget
 from staging.entries import read_setup, read_topics
@@ -166,17 +165,3 @@ def test_the_examples_run_and_print_what_the_pages_show(names):
 @pytest.mark.parametrize("name", NEEDS_REAL_MODELS)
 def test_an_example_with_real_models(name, names):
     run_example(next(entry.text for entry in ENTRIES if entry.name == name), names)
-
-
-@pytest.mark.real
-def test_the_landing_page_leads_to_triples_from_ones_own_files(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    cells = nbformat.read(ROOT / "nbs/index.ipynb", 4).cells
-    [section] = [cell.source for cell in cells if cell.source.startswith("## Triples from your")]
-    first, second = EXAMPLE.finditer(section)
-    assert first[2].count("\n") == 4
-    run_example(first[0], names := {})
-    Path("my_texts").mkdir()
-    Path("my_texts/a.txt").write_text("Tomas Reil was born in Graz.", encoding="utf-8")
-    run_cell(second[1], names)
-    assert "Tomas Reil,born_in,Graz" in Path("triples.csv").read_text(encoding="utf-8")

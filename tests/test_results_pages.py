@@ -1,5 +1,6 @@
 """The places in the docs that the benchmarks fill with tables."""
 
+import json
 import re
 
 import nbformat
@@ -15,13 +16,14 @@ from benchmarks.graphs.__main__ import GRAPH_TABLES
 from benchmarks.speed.tables import SPEED_TABLES
 from benchmarks.speed.work_tables import WORK_TABLES
 from benchmarks.tables import TABLES
-from benchmarks.tables.choosing import minutes
+from benchmarks.tables.choosing import EXPECTED_TABLES, expected
+from benchmarks.tables.recipes import minutes
 from benchmarks.teaching.tables import TEACHING_TABLES
 
 PAGE = "Text\n<!-- results: a -->\nold\n<!-- end -->\n<!-- results: b -->\nkept\n<!-- end -->\n"
 # These are made from stored figures alone, with no corpus.
 STORED = SPEED_TABLES | WORK_TABLES | TEACHING_TABLES | DOCUMENT_TABLES | GPU_TABLES | GRAPH_TABLES
-STORED |= BUILD_TABLES
+STORED |= BUILD_TABLES | EXPECTED_TABLES
 
 
 def texts(path):
@@ -60,9 +62,9 @@ def test_every_marker_names_a_table(copies):
 
 @pytest.mark.parametrize("name", [*TABLES, *STORED])
 def test_a_table_is_on_one_page_and_the_same_in_its_copies(name, copies):
-    """The README and the notebooks may repeat it."""
+    """The README and the notebooks may repeat it, and "front" is their digest of two others."""
     homes = [path for path, _ in copies[name] if path.suffix == ".md" and path.stem != "README"]
-    assert len(homes) == 1, homes
+    assert len(homes) == (name != "front"), homes
     for path, text in copies[name]:
         assert "|" in text or "unmeasured" in text, f"It is empty in {path.name}"
         assert text == copies[name][0][1], path.name
@@ -74,7 +76,7 @@ def test_a_table_has_the_stored_figures(name, copies):
 
 
 @pytest.mark.usefixtures("real_data")
-@pytest.mark.parametrize("name", ["headline", "choosing"])
+@pytest.mark.parametrize("name", ["headline", "recipes"])
 def test_a_leading_table_has_the_stored_runs(name, copies, monkeypatch):
     def refuse(task, system, seed, *rest):
         pytest.fail(f"No run of {system.name} with seed {seed} is stored")
@@ -89,3 +91,15 @@ def test_a_leading_table_has_the_stored_runs(name, copies, monkeypatch):
 )
 def test_minutes_span_the_seeds(seconds, shown):
     assert minutes(pd.DataFrame({"seconds": seconds})) == shown
+
+
+def test_what_to_expect_has_each_seed_on_test_and_admits_a_missing_run(tmp_path, monkeypatch):
+    monkeypatch.setattr("benchmarks.building.studies.RESULTS", tmp_path)
+    (tmp_path / "building").mkdir()
+    for name, f1 in {"0-1-test": 0.4, "0-0-test": 0.2, "0-0-dev": 1, "1000-0-test": 1}.items():
+        run = {"f1": f1, "precision": 0.5, "recall": 0.1, "minutes": 10 * f1, "hardware": "a core"}
+        (tmp_path / f"building/facts-{name}.json").write_text(json.dumps(run))
+    *_, first, second, _, caption = expected("facts-0", "facts-300").splitlines()
+    assert unpadded(first) == "|Wikipedia,descriptionsonly|30.0|3|50.0|10.0|20.0,40.0|"
+    assert unpadded(second) == "|Wikipedia,300facts|unmeasured|||||"
+    assert caption.endswith("on a core.")

@@ -37,6 +37,13 @@ def test_every_link_between_the_sources_leads_to_a_file(site):
     assert all((site.root / page.partition("#")[0]).is_file() for page in site.addresses.values())
 
 
+def test_the_readme_lists_every_page_of_the_manual_and_so_orders_the_menu(site):
+    listed = re.findall(
+        r"^\| \[.+\]\(docs/([\w-]+\.md)\) \|", (ROOT / "README.md").read_text("utf-8"), re.M
+    )
+    assert sorted(listed) == [path.name for path in site.manual], "Give each a row under Manual."
+
+
 def test_every_link_to_a_heading_of_a_page_leads_to_one():
     def headings(page):
         titles = re.findall(r"^#+ (.+)", page.read_text("utf-8"), re.M)

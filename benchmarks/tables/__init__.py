@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import partial
 
 from benchmarks.tables.ceta import adaptation, audit, headline, members, shift, systems
-from benchmarks.tables.choosing import choosing
 from benchmarks.tables.denoisers import denoisers, detection, published
 from benchmarks.tables.gains import gains, ladder, tries
+from benchmarks.tables.recipes import recipes
 from benchmarks.tables.shifted import families, gain_left, recovery
 
 ONE_STUDY = (
@@ -24,7 +24,7 @@ TABLES: dict[str, Callable[[], str]] = {name: partial(systems, name) for name in
     "shift": shift,
     "audit": audit,
     "headline": headline,
-    "choosing": choosing,
+    "recipes": recipes,
     "denoisers": denoisers,
     "detection": detection,
     "published": published,

@@ -1,51 +1,52 @@
-"""The table of docs/choosing.md, which sets the runs of several benchmarks side by side."""
+"""What to expect of `build`: the table of docs/choosing.md, and that of the two front pages."""
 
 import json
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import pandas as pd
 
-from benchmarks.studies import RESULTS
-from benchmarks.tables.cells import runs_of, table
-from benchmarks.teaching.studies import CHECKED, SAMPLES, plain_scorer, second_model
+from benchmarks.building.studies import path_of
+from benchmarks.tables.cells import each_seed, table
 from ceta_nb.workflows.comparisons.reports import percent
 
-
-def taught(study: str, part: str = "default") -> pd.DataFrame:
-    """A line for each run that `benchmarks.teaching` has stored. None is made here."""
-    paths = sorted((RESULTS / "teaching").glob(f"{study}-seed*.json"))
-    return pd.DataFrame([json.loads(path.read_bytes())[part] for path in paths])
-
-
-def minutes(runs: pd.DataFrame) -> str:
-    """The time of the quickest run and of the slowest, or just one if they round alike."""
-    ends = (runs.seconds.min() / 60, runs.seconds.max() / 60)
-    return " to ".join(dict.fromkeys(f"{end:.{int(end < 1)}f}" for end in ends))
+GIVEN = {
+    "facts-0": "Wikipedia, descriptions only",
+    "facts-300": "Wikipedia, 300 facts",
+    "facts-1000": "Wikipedia, 1,000 facts",
+    "re-docred": "Wikipedia, about 7,000 facts",
+    "cdr": "Medical abstracts, about 500 facts",
+}
 
 
-def row(given: str, runs: pd.DataFrame, time: str = "") -> dict[str, str]:
-    cells = {"You have": given, "F1": percent(runs.f1.mean()), "Seeds": str(len(runs))}
-    return cells | {"Minutes to train": time or minutes(runs)}
+def stored(task: str) -> list[dict[str, Any]]:
+    """The task's runs on test, in the order of their seeds. None is made here."""
+    pattern = path_of(task, 0, "test")
+    paths = sorted(pattern.parent.glob(pattern.name.replace("-0-test", "-[0-9]-test")))
+    return [json.loads(path.read_bytes()) for path in paths]
 
 
-def choosing() -> str:
-    count = CHECKED[-1]
-    rows = [
-        row("Descriptions only", taught("descriptions", "small"), "none"),
-        row(
-            f"Descriptions and {count} checked rows",
-            taught("checking", f"suggest {count}"),
-            "not timed",
-        ),
-        row("Facts and descriptions", taught("taught")),
-        row("Facts, descriptions and 2,363 checked rows", taught("checked")),
-        row("Facts only (the best preset)", runs_of("best", "best")),
-        row("Facts and little time (the default)", runs_of("ceta", "CETA")),
-        row("Facts with types, and little time (n-grams)", runs_of("sampling", "+ nearness")),
-        row("Much text (facts and descriptions, distilled)", taught("distilled")),
-    ]
-    caption = (
-        f"Measured on the test split of nyt-10k. The line with {count} checked rows was scored on "
-        f"a random {SAMPLES['half of nyt-10k']:,} of its 2,145 rows."
-    )
-    caption += plain_scorer("descriptions")
-    return table(rows, caption + second_model("checking", "taught", "checked", "distilled"))
+def expected(*tasks: str, is_brief: bool = False) -> str:
+    """A row for each task, with the means over its stored seeds."""
+    rows, hardware = [], set()
+    for task in tasks:
+        row = {"Given": GIVEN[task], "F1": "unmeasured", "Minutes": ""}
+        if len(runs := pd.DataFrame(stored(task))):
+            hardware |= set(runs.hardware)
+            row |= {"F1": percent(runs.f1.mean()), "Minutes": f"{runs.minutes.mean():.0f}"}
+            if not is_brief:
+                row |= {"P": percent(runs.precision.mean()), "R": percent(runs.recall.mean())}
+                row["F1, each seed"] = each_seed(runs.f1)
+        rows.append(row)
+    caption = "F1 is that of the triples found in new raw text, from 0 to 100. "
+    caption += "The minutes are processor time for the whole build"
+    if hardware and not is_brief:
+        caption += f", on {'; '.join(sorted(hardware))}"
+    return table(rows, f"{caption}.")
+
+
+EXPECTED_TABLES: dict[str, Callable[[], str]] = {
+    "choosing": partial(expected, "facts-0", "facts-300", "facts-1000", "re-docred"),
+    "front": partial(expected, "facts-0", "facts-300", "re-docred", "cdr", is_brief=True),
+}

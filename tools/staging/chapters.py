@@ -15,8 +15,11 @@ CHAPTERS = {
     "annotators": ("Annotators", "annotators"),
     "methods/index": (
         "Methods",
-        "methods.job methods.rows methods.base methods.recipes methods.running",
+        "methods.job methods.rows methods.base methods.recipes methods.running "
+        "methods.preparing methods.adapting",
     ),  # then one page a method
+    "methods/joint": ("Entities and relations together", "methods.joint"),
+    "methods/teaching": ("The teacher", "methods.teaching"),
     "graph": ("Graphs", "graph"),
     "models": ("Models", ""),
     "workflows": ("Workflows", "workflows"),

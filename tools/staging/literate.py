@@ -35,7 +35,7 @@ def add_chapters(site: Site) -> None:
     tables: dict[int, str] = {}
     for chapter in sorted(chapters, key=lambda name: (name not in CHAPTERS, name)):
         layer = chapter.split("/")[0]
-        rank = ranks.setdefault(layer, len(ranks) + 1)
+        rank = ranks.setdefault(layer, max(ranks.values()) + 1)
         alone = chapter not in CHAPTERS and layer != chapter  # a method's own page
         name, body = CHAPTERS.get(chapter, [chapter.capitalize()])[0], []
         tables.setdefault(rank, f"## {name}\n\n| Module | Subject |\n|---|---|")
