@@ -59,7 +59,7 @@ def test_every_link_to_a_heading_of_a_page_leads_to_one():
         if name or source in pages
     ]
     assert len(links) > 100
-    assert [link for link in links if link[2] not in headings(link[1])] == []
+    assert [link for link in links if link[2].lower() not in headings(link[1])] == []
 
 
 def stage_lesson(root, *cells):
@@ -86,7 +86,7 @@ def stage_lesson(root, *cells):
 
 
 def test_links_and_names_lead_to_pages_but_code_is_left_alone(tmp_path):
-    text = "[a](../../docs/results.md#top) `plot_it` [b](gone.md)\n```\nx[0](y) `plot_it`\n```"
+    text = "[a](../../docs/results.md#Top) `plot_it` [b](gone.md)\n```\nx[0](y) `plot_it`\n```"
     [cell], broken = stage_lesson(tmp_path, new_markdown_cell(text))
     assert cell.source == (
         "[a](/pages/results.md#top) [`plot_it`](/pages/api/plots.ipynb#ceta_nb-plots-it-plot_it) "
@@ -143,7 +143,7 @@ def test_a_public_name_leads_to_the_reference_which_has_its_signature(site):
 
 
 def test_a_lesson_to_download_links_to_nothing_beside_it(tmp_path):
-    text = "[a](../../docs/results.md#top) [b](../api/plots/it.ipynb) [c](#here) `plot_it` $5"
+    text = "[a](../../docs/results.md#Top) [b](../api/plots/it.ipynb) [c](#Here) `plot_it` $5"
     stage_lesson(tmp_path, new_markdown_cell(text))
     copy = json.loads((tmp_path / "pages/files/lessons/07_x.ipynb").read_bytes())
     nbformat.validate(copy)
@@ -151,5 +151,5 @@ def test_a_lesson_to_download_links_to_nothing_beside_it(tmp_path):
     assert "%pip install --quiet {{site}}pages/files/ceta_nb-1.2-py3-none-any.whl" in install
     assert prose == (
         "[a]({{site}}pages/results.html#top) [b]({{site}}pages/api/plots.html#ceta_nb-plots-it) "
-        "[c](#here) `plot_it` $5"
+        "[c](#Here) `plot_it` $5"
     )

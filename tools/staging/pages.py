@@ -126,6 +126,8 @@ class Site:
                 return r"\$"
             if quarto and found["code"] in self.symbols and not found["name"]:
                 return f"[{found[0]}](/{self.symbols[found['code']]})"
+            if quarto and (found["target"] or "").startswith("#"):
+                return f"{found['label']}({found['target'].lower()})"
             if not found["target"] or re.match(r"#|\w+:", found["target"]):
                 return found[0]
             name, mark, fragment = found["target"].partition("#")
@@ -135,9 +137,8 @@ class Site:
                 return found[0]
             address = self.address(path)
             if mark and not address.startswith("pages/files/"):  # a copy has no #L12 to go to
-                if path.suffix == ".ipynb":  # only Jupyter keeps a heading's capitals
-                    fragment = fragment.lower()
-                address = f"{address.partition('#')[0]}#{fragment}"
+                # Only Jupyter keeps a heading's capitals.
+                address = f"{address.partition('#')[0]}#{fragment.lower()}"
             return f"{found['label']}(/{address})"
 
         return INLINE.sub(change, text)
