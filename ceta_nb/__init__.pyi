@@ -23,6 +23,7 @@ from .workflows.graphs import open_graph as open_graph
 from .workflows.build import build as build
 from .workflows.suggesting import suggest as suggest
 from .workflows.zero_shot import zero_shot as zero_shot
+from .workflows.language_model import language_model as language_model
 from .data.formats.relations import draft_relations as draft_relations
 from .model import Model as Model
 from .model import load as load

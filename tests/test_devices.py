@@ -126,7 +126,7 @@ KINDS = {  # the scorers in some of those models
 
 
 def test_the_cases_cover_every_scorer_and_encoder():
-    untrained = {"listed", "claims"}  # which only put questions to an entailment scorer's model
+    untrained = {"listed", "claims", "language"}  # which only put questions to another model
     assert set().union(*KINDS.values()) == set(SCORERS) - untrained
     implied = {"features", "document", "bilstm"}  # by rehession, by its context, and by the preset
     assert {case.get("encoder") for case in CASES.values()} | implied >= set(ENCODERS)

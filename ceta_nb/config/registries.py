@@ -65,6 +65,7 @@ SCORERS = Registry("scorers", "scorers.", {
     "committee": "network:Committee", "margins": "lexical:Margins", "cosines": "lexical:Cosines",
     "entailment": "entailment:Entailment", "consensus": "consensus:Consensus",
     "reader": "reader:Reader", "listed": "listed:Listed",
+    "language": "language.scorer:LanguageScorer",
 })  # fmt: skip
 
 # %% ../../nbs/api/config/registries.ipynb #7e145959
