@@ -17,7 +17,6 @@ from pathlib import Path
 from threading import Event, Lock
 from typing import NamedTuple
 
-from ...data.building import mended
 from ...errors import CetaWarning, Halted
 from ..answers import exchange
 from .endpoint import CUT_OFF, MALFORMED, TOO_LONG, Endpoint
@@ -63,10 +62,8 @@ TEMPLATE = 200  # bytes, for what a server puts around the messages
 
 def tokens_of(endpoint: Endpoint, passage: str) -> tuple[int, int]:
     """The tokens that a passage is likely to take, and the most that it can."""
-    form, own = endpoint.form, len(mended(passage).encode())
-    request = (
-        len(mended(form.instructions).encode()) + len(json.dumps(form.schema)) + own + TEMPLATE
-    )
+    form, own = endpoint.form, len(passage.encode())
+    request = len(form.instructions.encode()) + len(json.dumps(form.schema)) + own + TEMPLATE
     return request // 3 + min(2 * own // 3, endpoint.room), request + endpoint.room
 
 
@@ -112,7 +109,7 @@ class _Account:
         return Estimate(self.endpoint.url, len(counts), tokens, tokens + most, left)
 
     def _ask(self, passage: str, stop: Event) -> Finding:
-        text, tokens, fault = self.endpoint.reply(mended(passage), stop)
+        text, tokens, fault = self.endpoint.reply(passage, stop)
         if (items := parsed(text, fault == CUT_OFF)) is None:
             finding = Finding([], [], fault=fault or MALFORMED)
         else:

@@ -97,9 +97,7 @@ class _Connection:
         import openai
 
         try:
-            raw = self._client.chat.completions.with_streaming_response.create(**request)
-            with raw as response:
-                return _Response(200, response.text())
+            return _Response(200, self._client.post("/chat/completions", body=request, cast_to=str))
         except openai.APIStatusError as error:
             wait = error.response.headers.get("retry-after", "")
             return _Response(error.status_code, self._safe(error.response.text), wait)

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import torch
 
+from ...data.building import mended
 from ...data.corpus import Corpus, Span
 from ...data.pairs import Window, windows
 from ...doc import Doc, Mention
@@ -43,7 +44,7 @@ class Passage(NamedTuple):
 def passages_of(doc: Doc) -> list[Passage]:
     """What a language model reads of a Doc."""
     cut = windows(replace(doc, mentions=()), "document")
-    return [Passage(doc.source, doc.offset + each.start, each.text) for each in cut]
+    return [Passage(doc.source, doc.offset + each.start, mended(each.text)) for each in cut]
 
 
 def _mentions(sentence: Window, passage: Passage, finding: Finding) -> list[Mention]:
