@@ -50,11 +50,11 @@ class Llm:
 def build(
     documents: Documents,
     output: Annotated[Path, Option(*OUTPUT, help="The folder that keeps the graph.")],
+    llm: Llm,
     facts: Annotated[Path | None, Option(help="A table of known facts, or an RDF file.")] = None,
     aliases: Annotated[Path | None, Option(help="A table of other names for entities.")] = None,
     relations: Annotated[Path | None, Option(help="A sentence for each relation.")] = None,
     checked: Annotated[Path | None, Option(help="Rows that a person has checked.")] = None,
-    llm: Llm = Llm(),
     seed: int = 0,
     encoding: Encoding = "utf-8",
     quiet: Quiet = False,
