@@ -36,6 +36,8 @@ ONE = [
     ("FAULT", "pump failure|Pump failures|failure of the pump"),
     ("DISEASE", "leukaemia|leukemias|leukemic"),
     ("DISEASE", "Varn's disease|Varn disease"),
+    ("DISEASE", "renal injury|kidney damage|damage to the kidneys"),
+    ("FAULT", "air intake valve leak|air intake valve (AIV) leaks"),
 ]
 APART = [
     (
@@ -49,6 +51,8 @@ APART = [
     ("LOC", "Orrin|Orrin Co|North Orrin|Orrins"),
     ("DISEASE", "type 1 diabetes|type 2 diabetes|diabetes|type I error|type II error"),
     ("DISEASE", "hypertension|hypotension|hepatitis A|hepatitis B|hepatitis"),
+    ("DISEASE", "renal injury|hepatic injury|renal disease|renal failure|adrenal injury"),
+    ("CHEMICAL", "iron (II) oxide|iron (III) oxide|iron oxide"),
     ("CHEMICAL", "nitrate|nitrite|sulfuric acid|sulfurous acid|cyclohexane|cyclohexene"),
     ("CHEMICAL", "1,2-diol|12-diol|(+)-carvone|(-)-carvone|carvone|Fe2+|Fe3+|Fe2"),
     ("PRODUCT", "C|C++|C#|Model 1.5|Model 15|Window|Windows|...|???"),
@@ -108,6 +112,10 @@ def test_an_abbreviation_joins_its_only_definition():
         ("OTB", "Board of Trade", "ORG", True), ("dexalorin", "dex", "DRUG", True),
         ("Orrin Europe", "Orrin", "ORG", False), ("Port Orrin", "PRT", "LOC", False),
         ("diabetes", "D2", "DISEASE", False), ("pump failure", "leak", "FAULT", False),
+        ("velmorine", "VX-12", "DRUG", True), ("velmorine", "Quillax", "DRUG", True),
+        ("QX12", "velmorine", "DRUG", True), ("Painkillers", "velmorine", "DRUG", False),
+        ("velmorine", "Type 2", "DRUG", False), ("Loom Pro", "Quillax", "PRODUCT", False),
+        ("the mill", "Orrin", "ORG", False),
     ],
 )  # fmt: skip
 def test_what_brackets_define(first, second, kind, is_one):

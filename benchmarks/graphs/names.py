@@ -67,6 +67,7 @@ SETS: dict[str, Callable[[], list[list[Marked]]]] = {
     "CDR, training": lambda: cdr("Training"),
     "Re-DocRED, first 800": lambda: re_docred(slice(800)),
     "CDR, development": lambda: cdr("Development"),
+    "CDR, test": lambda: cdr("Test"),
     "Re-DocRED, last 200": lambda: re_docred(slice(800, None)),
 }
 

@@ -122,6 +122,7 @@ _SPELLINGS = [
         (r"(?<=[a-z]{5})(ically|icity|ical|[st]ic|s[ie]s|[st]ive|[st]ion|sy|sia|ic|ia|ial|al|"
          r"ity|ism|ment|[st]?ed|t?ing|ness|y|t?e)$", ""),
         (r"(?<=[a-z]{3})([^aeiou])\1", r"\1"), (r"(?<=[a-z]{7})[aeiouy]+(?=[a-z]{4})", "a"),
+        (r"(?<=[a-z]{4}[cp])t$", ""), ("k", "c"), ("y", "i"), (r"(?<=[a-z]{2})th", "t"),
     )
 ]  # fmt: skip
 
@@ -133,12 +134,22 @@ def _stem(word: str) -> str:
     return word
 
 
+_SYNONYMS = (
+    "damage injury injured", "disease disorder illness", "decrease reduction reduced decline",
+    "increase elevation elevated", "deficit deficiency", "impairment dysfunction",
+    "kidney renal", "liver hepatic", "heart cardiac", "lung pulmonary", "brain cerebral",
+    "muscle muscular", "skin cutaneous", "eye ocular", "stomach gastric", "vein venous",
+)  # fmt: skip
+_SHARED = {_stem(word): _stem(words.split()[0]) for words in _SYNONYMS for word in words.split()}
+_ASIDE = re.compile(r" \((?![IVX]+\))[A-Z]{3,}\)(?=[ -])")  # an abbreviation, and no numeral
+
+
 def word_stems(name: str) -> str:
     """The stems of a term's words, with "damage to A" and "damaged A" as "A damage"."""
-    plain = re.sub(r"'s\b", "", plain_name(name))
+    plain = re.sub(r"'s\b", "", plain_name(_ASIDE.sub("", name)))
     plain = re.sub(r"^(.+?) (?:of|in|to) (?:the )?(.+)$", r"\2 \1", plain)
     plain = re.sub(r"^([a-z]{4,}ed) (.+)$", r"\2 \1", plain)
-    return letters(re.sub("[a-z]+", lambda word: _stem(word[0]), plain))
+    return letters(re.sub("[a-z]+", lambda word: _SHARED.get(stem := _stem(word[0]), stem), plain))
 
 # %% ../../nbs/api/graph/names.ipynb #74143770
 _PROPER = ("person", "organization", "location")
@@ -148,6 +159,10 @@ def _is_abbreviation(spelling: str) -> bool:
     return " " not in spelling and sum(each.isupper() or each.isdigit() for each in spelling) > 1
 
 
+def _is_term(name: str) -> bool:
+    return re.split("[ -]", name)[-1].islower()
+
+
 def equal_keys(name: Name) -> dict[str, str]:
     """By each rule that applies, what the name shares with other spellings of the same thing."""
     keys = {"letter case": plain_name(name.name), "punctuation": letters(name.name)}
@@ -155,7 +170,7 @@ def equal_keys(name: Name) -> dict[str, str]:
         keys["title"] = letters(untitled(name.name))
     elif name.kind != "location" and (parts := legal_parts(name.name))[1]:
         keys["legal form"] = f"{letters(parts[0])} {parts[1]}"
-    if name.kind not in _PROPER and re.split("[ -]", name.name)[-1].islower():
+    if name.kind not in _PROPER and _is_term(name.name):
         keys["word form"] = word_stems(name.name)
     return {} if name.is_value else keys
 
@@ -200,13 +215,28 @@ def _stands_for(short: Name, long: Name) -> bool:
     return looks_short and few[0] == many[0] and not any(map(str.isdigit, {*few} - {*many}))
 
 
+def _is_label(label: Name, term: Name) -> bool:
+    is_marked = re.fullmatch(r"[A-Z][A-Za-z]{2,}|[A-Za-z]{2,}[ -]?\d{2,}", label.spelling)
+    return bool(is_marked) and label.kind == term.kind not in _PROPER and _is_term(term.spelling)
+
+
+def _defined(outside: Name, inside: Name) -> Sequence[Name]:
+    """The name that a pair of brackets defines and the one that it stands for, or nothing."""
+    short, long = sorted((outside, inside), key=lambda name: len(name.spelling))
+    if _stands_for(short, long):
+        return short, long
+    if _is_label(inside, outside):
+        return inside, outside
+    return (outside, inside) * (_is_label(outside, inside) and _is_abbreviation(outside.spelling))
+
+
 def _definitions(doc: Doc, names: Sequence[Name]) -> Iterator[tuple[str, Name]]:
     for (one, first), (other, second) in pairwise(zip(doc.mentions, names, strict=True)):
         is_closed = doc.text.startswith((")", "]", ";"), other.end)
         if is_closed and _OPENING.fullmatch(doc.text, one.end, other.start):
-            short, long = sorted((first, second), key=lambda name: len(name.spelling))
-            if not (short.listed or short.own_id or long.is_value) and _stands_for(short, long):
-                yield short.entity, long
+            match _defined(first, second):
+                case short, long if not (short.listed or short.own_id or long.is_value):
+                    yield short.entity, long
 
 
 def names_in(parts: Sequence[Doc]) -> list[list[Name]]:
