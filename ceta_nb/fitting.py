@@ -12,8 +12,8 @@ from typing import Any
 import pandas as pd
 
 from .data.corpus import Corpus
-from .data.labels import require_corpus
-from .methods.preparing import prepare
+from .data.labels import require_corpus, reviewed_rows
+from .methods.preparing import prepare, with_verdicts
 from .methods.recipes import Call, EncoderChoice, MethodChoice, resolve
 from .methods.running import Options, plan, run
 from .model import Model
@@ -67,4 +67,6 @@ def fit(
     settings |= {"relations": relations, "clean": clean, "new_relations": new_relations or None}
     call = Call(preset, method, encoder, settings)
     recipe = plan(call, require_corpus(train, "training corpus"), options)
-    return run(recipe, prepare(recipe, train, dev, targets), options, Model)
+    data = prepare(recipe, train, dev, targets)
+    model = run(recipe, data, options, Model)
+    return with_verdicts(model, data.train[reviewed_rows(data.train)])

@@ -127,11 +127,11 @@ def test_the_trial_counts_only_passages_that_training_did_not_see(model, corpus)
 
 def test_a_mirror_labels_the_other_direction_unless_that_was_checked():
     couples = [(f"Anna {name}", f"Omar {name}") for name in ("Bell", "Cole", "Dunn", "Ford")]
-    facts = [(a, "spouse", b) for a, b in couples] + [(b, "spouse", a) for a, b in couples[:3]]
+    facts = [(a, "wed", b) for a, b in couples] + [(b, "wed", a) for a, b in couples[:3]]
     texts = [f"{a} married {b}." for a, b in couples]
     rows = ceta.label_distantly(texts, facts, context="document", tagger=False)
     every = np.ones(4, dtype=bool)
-    assert set(relabelled(rows, Labels(rows), None, every).label_names()) == {"spouse"}
+    assert set(relabelled(rows, Labels(rows), None, every).label_names()) == {"wed"}
     checked = rows.marked(rows.label_ids == rows.negative_id)
     again = relabelled(checked, Labels(checked), None, every)
     assert again.label_names()[again.checked].tolist() == ["NA"]

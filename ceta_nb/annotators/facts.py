@@ -18,6 +18,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from .symmetry import is_symmetric
 
 from ..config.settings import Seed, checked
 from ..data.corpus import Corpus
@@ -50,9 +51,10 @@ class Coverage:
 
     def relations(self, heads: Iterable[str], tails: Iterable[str]) -> list[str]:
         """The relations from any of these entities to any of those, which now count as found."""
-        related = [pair for pair in product(heads, tails) if pair in self.known]
-        self.pairs.update(related)
-        return sorted({r for pair in related for r in self.known[pair]})
+        pairs = list(product(heads, tails))
+        self.pairs.update(related := [pair for pair in pairs if pair in self.known])
+        turned = {r for pair in pairs for r in self.known.get(pair[::-1], ()) if is_symmetric(r)}
+        return sorted(turned | {r for pair in related for r in self.known[pair]})
 
     def facts(self) -> tuple[int, int]:
         """How many facts were found, and how many there are."""

@@ -20,7 +20,7 @@ from ..data.sampling import varied_rows
 from ..data.types import in_types
 from ..errors import CetaError
 from ..evaluation.metrics import Floats
-from .preparing import prepare
+from .preparing import prepare, with_verdicts
 from .recipes import Call, resolve
 from .running import Options, plan, run
 from ..scorers.answers import keeping, usual_folder
@@ -89,4 +89,6 @@ def distil(
     recipe = plan(call, train, options)
     pupil = run(recipe, prepare(recipe, train, dev, targets[pairs]), options, type(model))
     record = {"distilled_from": model.settings.get("method")}
-    return replace(pupil, relations=model.relations, settings=pupil.settings | record)
+    kept: dict[str, Any] = {"relations": model.relations, "verdicts": model.verdicts}
+    pupil = replace(pupil, settings=pupil.settings | record, **kept)
+    return with_verdicts(pupil, corpus[CheckedRows().rows(corpus)])

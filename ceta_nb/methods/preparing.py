@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['FEWEST_FACTS', 'ENOUGH_TO_CORRECT', 'RARE', 'TRIED', 'held_out_rows', 'new_pairs', 'Prepared', 'prepare',
-           'calibrated', 'warn_of_weak_relations']
+           'calibrated', 'with_verdicts', 'warn_of_weak_relations']
 
 # %% ../../nbs/api/methods/preparing.ipynb #639af6de
 import warnings
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..config.settings import checked
-from ..data.checked import only_checked, with_checked
+from ..data.checked import is_extracted, only_checked, with_checked, with_rejections
 from ..data.corpus import Corpus
 from ..data.formats.relations import matched_relations, read_relations
 from ..data.holding_out import is_new_pair
@@ -27,6 +27,8 @@ from ..evaluation.shift import learn_correction
 from .recipes import GIVEN, Recipe
 from .teaching.teacher import Teacher
 from ..scorers.base import Scorer
+from ..scorers.trained import AnyTrained
+from ..scorers.verdicts import Verdicts, verdicts_of
 from ..scorers.wrappers import Adapted
 
 # %% ../../nbs/api/methods/preparing.ipynb #adb23955
@@ -109,11 +111,12 @@ def prepare(recipe: Recipe, train: Corpus, dev: Corpus | None, targets: Any = No
     """Check and join all that the recipe is to learn from."""
     (relations, clean, new), given = map(recipe.call.keywords.get, GIVEN), len(train)
     teachers = [part.method for part in recipe.parts if isinstance(part.method, Teacher)]
+    train = with_rejections(train)
     if clean is not None and len(only_checked(clean)):
         train = with_checked(train, clean)
     require_labelled(train, "training corpus")
     if relations is not None:
-        new = checked("new_relations", new or False, bool)
+        new = checked("new_relations", new or (bool(teachers) and is_extracted(train)), bool)
         relations = _described(train, relations, new, bool(teachers))
         all_related = isinstance(dev, Corpus) and dev.negative is None
         train = _with_labels(train, relations.names, bool(teachers) and not all_related)
@@ -155,6 +158,11 @@ def calibrated(scorer: Scorer, data: Prepared) -> Scorer:
         return Adapted(scorer, cuts)
     expected = np.ceil(np.exp(scores).sum(0)).astype(np.int64)
     return Adapted(scorer, learn_correction(scores, rows.label_ids, expected, rows.sentence_ids))
+
+# %% ../../nbs/api/methods/preparing.ipynb #5ea792ae
+def with_verdicts(model: AnyTrained, checked: Corpus) -> AnyTrained:
+    """The model, which now gives each of these rows its label."""
+    return replace(model, verdicts=Verdicts([*model.verdicts.kept, *verdicts_of(checked)]))
 
 # %% ../../nbs/api/methods/preparing.ipynb #09124adb
 RARE, TRIED = 20, 100  # pairs

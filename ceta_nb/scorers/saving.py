@@ -25,6 +25,7 @@ from ..networks.entailment import fill_in_readers
 from ..networks.fast.int8 import prediction_arithmetic
 from .base import load_scorer, save_scorer
 from .trained import AnyTrained, Trained
+from .verdicts import Verdicts
 from ..system.files import check_writable, last_whole, replacing
 from ..system.hardware import choose_device, seeded
 from ..system.walking import files_under, is_hidden, is_litter
@@ -79,7 +80,7 @@ def save_model(model: Trained, path: str | Path, self_contained: bool) -> None:
     check_model_path(path)
     manifest = {"format": FORMAT, "version": VERSION, "written_by": __version__}
     manifest |= {"relations": _described(model)}
-    manifest |= {name: getattr(model, name) for name in _PLAIN}
+    manifest |= {name: getattr(model, name) for name in _PLAIN} | {"verdicts": model.verdicts.kept}
     manifest |= {name: getattr(model, name).to_dict("list") for name in _TABLES}
     with replacing(path) as folder, explained(f"Cannot write {path}", SafetensorError):
         folder.mkdir()
@@ -116,6 +117,7 @@ def read_model(path: str | Path, device: str, precision: str, kind: type[AnyTrai
             tuple(manifest["types"]), manifest["settings"], pd.DataFrame(manifest["history"]),
             pd.DataFrame(decisions), arithmetic=context,
             relations=described and read_relations(pd.DataFrame(described)),
+            verdicts=Verdicts(manifest.get("verdicts", ())),
         )  # fmt: skip
 
 # %% ../../nbs/api/scorers/saving.ipynb #fdabf563

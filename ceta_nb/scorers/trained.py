@@ -9,7 +9,7 @@ __all__ = ['Selector', 'AnyTrained', 'with_known_types', 'Trained']
 import warnings
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -26,6 +26,7 @@ from ..errors import CetaWarning
 from ..evaluation.metrics import Floats
 from .base import Scorer
 from .entailment import NEVER
+from .verdicts import Verdicts
 
 # %% ../../nbs/api/scorers/trained.ipynb #5ef671df
 def with_known_types(corpus: Corpus, model: "Trained") -> Corpus:
@@ -62,6 +63,7 @@ class Trained:
     selector: Selector | None = None  # a selecting method's judge of labelled rows; not saved
     arithmetic: Callable[[], AbstractContextManager[Any]] = nullcontext  # `load`'s precision
     relations: Relations | None = None
+    verdicts: Verdicts = field(default_factory=Verdicts)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -96,7 +98,7 @@ class Trained:
             scores = (
                 scorer.log_probabilities(corpus) if judged is None else scorer.judge(corpus, judged)
             )
-        if self.relations is None or not self.relations.types:
-            return scores
-        ruled_out = NEVER * ~self.relations.allows(corpus, self.labels)
-        return scorer.head.from_odds(scorer.head.odds(scores) + ruled_out)
+        if self.relations is not None and self.relations.types:
+            ruled_out = NEVER * ~self.relations.allows(corpus, self.labels)
+            scores = scorer.head.from_odds(scorer.head.odds(scores) + ruled_out)
+        return self.verdicts.overrule(scores, corpus, self.labels, self.negative, scorer.head)

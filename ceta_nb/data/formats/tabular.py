@@ -14,8 +14,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..checked import has_triple_columns
 from ..corpus import Corpus, Span
 from .collecting import Collector, Format
+from .extracted import in_sentence
 from .labels import find_label_map, has_usual_name, printed_labels
 from .offsets import add_mentions
 from .sources import Source
@@ -31,6 +33,7 @@ from ceta_nb.data.formats.spans import (
     whole,
 )
 from .tables import cell_text, grid, read_table
+from ...doc import Entity
 from ...errors import CetaError
 
 # %% ../../../nbs/api/data/formats/tabular.ipynb #977a7008
@@ -110,8 +113,35 @@ def _placed(row: dict[str, Any], text: str, out: Collector) -> tuple[str, list[S
     places = zip((head, tail), names, kinds, strict=True)
     return text, [out.span(text, *place, name, kind) for place, name, kind in places]
 
+# %% ../../../nbs/api/data/formats/tabular.ipynb #fbe9de1e
+def _triple(row: dict[str, Any], text: str, out: Collector) -> list[int]:
+    """The numbers of its head and its tail."""
+    roles, entities, numbers = ("head", "tail"), out.builder.entities, []
+    names = [cell_text(row.get(role)) or "" for role in roles]
+    head, tail = (_given(row, role, text, name) for role, name in zip(roles, names, strict=True))
+    if head and tail and all(names):
+        head, tail = in_sentence(text, names, [head, tail])
+    else:  # a row that the user has added
+        head, tail = _by_name(text, [*names], [None, None], out)
+    for role, name, place in zip(roles, names, (head, tail), strict=True):
+        link, kind = cell_text(row.get(f"{role}_id")) or name, cell_text(row.get(f"{role}_type"))
+        link = link if link not in entities or entities[link].name == name else name
+        entities.setdefault(link, Entity(link, name, kind))
+        numbers.append(out.mention(text, Span(*place, kind), link))
+    out.builder.context = "sentence"
+    return numbers
+
 # %% ../../../nbs/api/data/formats/tabular.ipynb #4badfbba
 _NESTED = (list, tuple, dict, np.ndarray)
+
+
+def _pair(row: dict[str, Any], text: str, out: Collector) -> list[int]:
+    text, spans = _placed(row, text, out)
+    links: list[str | None] = [None, None]
+    if add_mentions(text, row.get("mentions"), out):
+        cells = [row.pop(column, None) for column in ("head_link", "tail_link")]
+        links = [cell if isinstance(cell, str) else cell_text(cell) for cell in cells]
+    return [out.mention(text, span, link) for span, link in zip(spans, links, strict=True)]
 
 
 def table_row(row: dict[str, Any], out: Collector) -> None:
@@ -119,17 +149,13 @@ def table_row(row: dict[str, Any], out: Collector) -> None:
     text, label = row["text"], row.get("label")
     if not isinstance(text, str):
         raise BadRecord("the text is blank" if text is None else f"{shown(text)} is not a text")
-    text, spans = _placed(row, text, out)
-    links: list[str | None] = [None, None]
-    if add_mentions(text, row.get("mentions"), out):
-        cells = [row.pop(column, None) for column in ("head_link", "tail_link")]
-        links = [cell if isinstance(cell, str) else cell_text(cell) for cell in cells]
+    is_triple = has_triple_columns(row) and "mentions" not in row
+    head, tail = (_triple if is_triple else _pair)(row, text, out)
     extra = {
         key: value.item() if isinstance(value, np.generic) else value
         for key, value in row.items()
         if key not in COLUMNS and value is not None and not isinstance(value, _NESTED)
     }
-    head, tail = out.mention(text, spans[0], links[0]), out.mention(text, spans[1], links[1])
     out.row(head, tail, printed_labels(label) if isinstance(label, str) else label, extra)
 
 # %% ../../../nbs/api/data/formats/tabular.ipynb #cc539db3
