@@ -29,6 +29,7 @@ from .model import Model as Model
 from .model import load as load
 from .fitting import explain_settings as explain_settings
 from .fitting import fit as fit
+from .training.loop import stopped_model as stopped_model
 from .evaluation.metrics import Scores as Scores
 from .graph.saving import save_triples as save_triples
 from .evaluation.triples import score_triples as score_triples

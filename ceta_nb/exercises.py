@@ -6,6 +6,9 @@
 __all__ = ['check']
 
 # %% ../nbs/api/exercises.ipynb #2bfb59e7
+import linecache
+from collections.abc import Callable
+from traceback import walk_tb
 from typing import Any
 
 import numpy as np
@@ -19,16 +22,51 @@ def _matches(answer: Any, wanted: Any) -> bool:
     return np.array_equal(answer, wanted)
 
 
+def _holds(answer: Any, mark: object) -> bool:
+    """Whether the answer is this mark, or has it among its parts."""
+    parts = list(answer.values()) if isinstance(answer, dict) else answer
+    if isinstance(parts, list | tuple):
+        return any(_holds(part, mark) for part in parts)
+    return answer is mark
+
+# %% ../nbs/api/exercises.ipynb #cc8c73df
+def _is_deferred(answer: Any) -> bool:
+    return getattr(answer, "__name__", "") == "<lambda>" and not answer.__code__.co_argcount
+
+
+def _failure(error: Exception, calls: Callable[[], Any]) -> str:
+    """The error, and the last line of the notebook that led to it."""
+    lines = [
+        linecache.getline(frame.f_code.co_filename, number).strip()
+        for frame, number in walk_tb(error.__traceback__)
+        if frame.f_globals is calls.__globals__
+    ]
+    where = f"\nIt came from this line: {lines[-1]}" if lines[-1] else ""
+    return f"Your code raised {type(error).__name__}: {error}{where}"
+
+# %% ../nbs/api/exercises.ipynb #f0c261ed
+def _verdict(answer: Any, wanted: Any, hint: str) -> str:
+    wrong = f"✗ Not yet. {hint}"
+    if _is_deferred(calls := answer):
+        try:
+            answer = calls()
+        except Exception as error:
+            return f"{wrong}\n{_failure(error, calls)}"
+    if _holds(answer, ...):
+        return "Not tried yet. Replace the ... in the cell above, and run both cells."
+    try:
+        if _matches(answer, wanted):
+            return "✓ Right."
+    except Exception as error:
+        kind = type(answer).__name__
+        wrong += f"\nThe check cannot use this answer, whose type is {kind}: {error}"
+    return wrong + "\nIt gives None. Is a `return` missing?" * _holds(answer, None)
+
+
 def check(
-    answer: Any,  # `...` if the exercise has not been tried
+    answer: Any,  # a value, or `lambda: f(example)` for a function that the student wrote
     wanted: Any,  # the right value, or a function that says whether an answer is right
     hint: str,  # shown after a wrong answer
 ) -> None:
     """Print whether the answer to an exercise is right."""
-    if answer is ...:
-        print("Not tried yet. Replace the ... in the cell above, and run both cells.")
-        return
-    try:
-        print("✓ Right." if _matches(answer, wanted) else f"✗ Not yet. {hint}")
-    except Exception as error:
-        print(f"✗ Not yet. {hint}\nThe check met a {type(error).__name__}: {error}")
+    print(_verdict(answer, wanted, hint))

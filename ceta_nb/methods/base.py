@@ -14,11 +14,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from torch import Tensor, nn
+from torch import Tensor, is_grad_enabled, nn
 
 from ..config.settings import Settings
 from ..data.corpus import Corpus, Ints
-from ..errors import CetaWarning
+from ..errors import CetaError, CetaWarning
 from .job import Fitted, Job
 from .rows import NetworkObjective
 from ..networks.encoders.base import Encoder, EncoderSettings
@@ -140,6 +140,24 @@ def view_divergence(logits: Tensor) -> Tensor:
     return (views.exp() * (views - mean)).sum(-1).mean()
 
 # %% ../../nbs/api/methods/base.ipynb #7e432cfa
+def _require_loss(terms: object, method: LossMethod) -> None:
+    loss = terms.get("loss") if isinstance(terms, Mapping) else None
+    if not isinstance(terms, Mapping):
+        fault = "returned None" if terms is None else f"returned a bare {type(terms).__name__}"
+    elif not isinstance(loss, Tensor):
+        fault = 'gave no tensor as "loss"'
+    elif loss.numel() != 1:
+        fault = f"gave a loss of shape {tuple(loss.shape)}"
+    elif not loss.requires_grad and is_grad_enabled():
+        fault = "gave a loss that has no gradient"
+    else:
+        return
+    raise CetaError(
+        f"{type(method).__name__}.losses {fault}. Return a dict with one number that is computed "
+        'from the logits, such as {"loss": each.mean()}.'
+    )
+
+# %% ../../nbs/api/methods/base.ipynb #66c2e9a4
 class RowObjective(NetworkObjective):
     """Trains a new network on the job's rows with a method's loss."""
 
@@ -165,6 +183,7 @@ class RowObjective(NetworkObjective):
         step = Step(network.classifiers, done, phase, network.head, inputs, self.negative)
         found = {name: extra(z, logits, step) for name, extra in self.extras.items()}
         terms = self.method.losses(z, logits, inputs.labels, replace(step, extras=found))
+        _require_loss(terms, self.method)
         if self.hiding == "both" and phase == 0:
             terms["view_divergence"] = view_divergence(logits)
             terms["loss"] = terms["loss"] + len(logits) * terms["view_divergence"]
