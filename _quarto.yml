@@ -9,7 +9,7 @@ project:
     - pages/lessons/*.ipynb
     - pages/api/**/*.ipynb
     - "!pages/files/"
-  resources: [site/katex/, site/page.js, pages/files/]
+  resources: [site/katex/, "site/*.js", pages/files/]
 
 execute:
   enabled: false  # pages show the outputs stored in the notebooks
@@ -19,7 +19,7 @@ website:
   description: Learn and do relation extraction from noisy, distantly supervised labels
   favicon: site/icon.svg
   page-navigation: true
-  search: false  # it finds only phrases, so site/page.js adds Pagefind
+  search: false  # it finds only phrases, so site/search.js adds Pagefind
   navbar:
     left:
       - {text: Install, href: "index.ipynb#install"}
@@ -52,7 +52,7 @@ format:
       light: [cosmo, site/theme.scss, site/light.scss]
       dark: [cosmo, site/theme.scss, site/dark.scss]
     respect-user-color-scheme: true
-    highlight-style: github
+    highlight-style: arrow  # each of its colours has a contrast of 4.5 in both themes
     include-after-body:
       text: <script type="module" src="/site/page.js"></script>
     html-math-method: {method: katex, url: /site/katex/}

@@ -1,50 +1,45 @@
 // What each page adds to Quarto's: search, contents on a phone, and downloads that know the site.
-const site = new URL("..", import.meta.url).href;
-const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+import { make, site } from "./parts.js";
+import { addSearch } from "./search.js";
 
-function addSearch() {
-  const files = `${site}pagefind/pagefind-component-ui`;
-  document.head.append(
-    make("link", { rel: "stylesheet", href: `${files}.css` }),
-    make("script", { src: `${files}.js` }),
-  );
-  document.body.append(make("pagefind-modal"));
-  document.querySelector(".quarto-navbar-tools").prepend(make("pagefind-modal-trigger"));
-  const followTheme = () => {
-    const dark = document.body.classList.contains("quarto-dark");
-    document.body.dataset.pfTheme = dark ? "dark" : "light";
-  };
-  new MutationObserver(followTheme).observe(document.body, { attributeFilter: ["class"] });
-  followTheme();
-}
+const addressed = (text) => text.replaceAll("{{site}}", site);
 
 // Quarto's own contents are in the margin, which a narrow screen lacks.
 function addFoldedContents() {
-  const headings = [...document.querySelectorAll("#TOC > ul > li > a")];
-  if (!headings.length) return;
-  const list = make("ul");
-  for (const { hash, textContent } of headings) {
-    list.appendChild(make("li")).append(make("a", { href: hash, textContent }));
-  }
-  const contents = make("details", { className: "contents" });
-  contents.append(make("summary", { textContent: "On this page" }), list);
-  document.querySelector("#title-block-header").after(contents);
+  const items = [...document.querySelectorAll("#TOC > ul > li > a")].map(({ hash, textContent }) =>
+    make("li", {}, make("a", { href: hash, textContent })));
+  if (!items.length) return;
+  const parts = [make("summary", {}, "On this page"), make("ul", {}, ...items)];
+  document.querySelector("#title-block-header").after(make("details", { className: "contents" }, ...parts));
 }
 
-// See tools/staging/downloads.py.
-async function download(event) {
-  event.preventDefault();
-  const link = event.currentTarget;
-  const response = await fetch(link.href);
-  if (!response.ok) return location.assign(link.href);
-  const notebook = (await response.text()).replaceAll("{{site}}", site);
-  const href = URL.createObjectURL(new Blob([notebook], { type: "application/x-ipynb+json" }));
-  make("a", { href, download: link.download }).click();
+// The browser itself keeps a link's target below the top bar, once it knows the bar's height.
+// Quarto does so only within a page, and would now do it a second time.
+function keepTargetsInView() {
+  const bar = document.querySelector("#quarto-header");
+  const measure = () => document.documentElement.style.setProperty("--bar", `${bar.offsetHeight}px`);
+  new ResizeObserver(measure).observe(bar);
+  measure();
+  addEventListener("hashchange", (event) => event.stopImmediatePropagation());
+}
+
+// The link leads to a finished copy, however it is saved. See tools/staging/downloads.py.
+async function offerDownload(link) {
+  const response = await fetch(link.dataset.lesson);
+  if (!response.ok) return link.remove();
+  const notebook = addressed(await response.text());
+  link.href = URL.createObjectURL(new Blob([notebook], { type: "application/x-ipynb+json" }));
+  link.onclick = link.onauxclick = (event) => { // a new tab would lose the file's name
+    if (event.button > 1) return;
+    event.preventDefault();
+    make("a", { href: link.href, download: link.download }).click();
+  };
 }
 
 addSearch();
 addFoldedContents();
-document.querySelector("a.download")?.addEventListener("click", download);
+keepTargetsInView();
+document.querySelectorAll("a.download").forEach(offerDownload);
 for (const code of document.querySelectorAll(".with-address code")) {
-  code.textContent = code.textContent.replaceAll("{{site}}", site);
+  code.textContent = addressed(code.textContent);
 }

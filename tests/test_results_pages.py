@@ -100,6 +100,6 @@ def test_what_to_expect_has_each_seed_on_test_and_admits_a_missing_run(tmp_path,
         run = {"f1": f1, "precision": 0.5, "recall": 0.1, "minutes": 10 * f1, "hardware": "a core"}
         (tmp_path / f"building/facts-{name}.json").write_text(json.dumps(run))
     *_, first, second, _, caption = expected("facts-0", "facts-300").splitlines()
-    assert unpadded(first) == "|Wikipedia,descriptionsonly|30.0|3|50.0|10.0|20.0,40.0|"
-    assert unpadded(second) == "|Wikipedia,300facts|unmeasured|||||"
+    assert unpadded(first) == "|none|30.0|3|50.0|10.0|20.0,40.0|"
+    assert unpadded(second) == "|300|unmeasured|||||"
     assert caption.endswith("on a core.")

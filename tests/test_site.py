@@ -7,6 +7,7 @@ from pathlib import Path
 
 import nbformat
 import pytest
+import yaml
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 from stage_docs import stage
 
@@ -140,6 +141,23 @@ def test_a_public_name_leads_to_the_reference_which_has_its_signature(site):
     page = (site.root / "pages/reference/model.md").read_text("utf-8")
     assert '\nmodel.evaluate(corpus, *, negative="auto") -> Scores\n' in page
     assert Model.evaluate.__doc__.splitlines()[0] in page and "| `labels`{.name} |" in page
+
+
+def test_every_page_is_in_the_menu_and_every_module_and_name_in_an_index(site):
+    menu = yaml.safe_load((ROOT / "_quarto.yml").read_bytes())["website"]["sidebar"]["contents"]
+    globs = [entry[key] for entry in menu for key in ("href", "contents") if key in entry]
+    listed = {path for glob in globs for path in site.root.glob(glob)}
+    sources = [*site.lessons, *site.manual, *site.modules.values()]
+    assert {site.root / site.addresses[path].partition("#")[0] for path in sources} <= listed
+    overview = (site.root / "pages/api/index.md").read_text("utf-8")
+    assert [module for module in site.modules if f"[`{module}`]" not in overview] == []
+    names = json.loads((site.root / "pages/files/names.json").read_bytes())
+    assert {each["name"] for each in names} == set(site.interface)
+
+
+def test_no_page_keeps_a_link_by_a_path_in_the_repository(site):
+    pages = {path.name: path.read_text("utf-8") for path in site.root.glob("pages/**/*.md")}
+    assert [name for name, text in pages.items() if re.search(r"\]\([\w.][^):]*\.md\b", text)] == []
 
 
 def test_a_lesson_to_download_links_to_nothing_beside_it(tmp_path):

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import sysconfig
 import venv
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
@@ -16,6 +16,8 @@ from urllib.parse import unquote, urldefrag, urlsplit
 import nbformat
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from support import command
+from test_browser_explorer import Explorer
 from test_site import ROOT, copy_of_repository
 
 pytestmark = pytest.mark.site
@@ -60,7 +62,7 @@ CLIPPED = """() => {
     .filter(e => outside(e) && !scrolls(e)).map(e => e.outerHTML.slice(0, 80)).slice(0, 3);
 }"""
 
-# Text whose contrast with what lies behind it is under 3 to 1.
+# Text whose contrast with what lies behind it is under 4.5 to 1, as WCAG measures it.
 FAINT = r"""() => {
   const parts = colour => colour.match(/[\d.]+/g).map(Number);
   const behind = e => {
@@ -68,12 +70,12 @@ FAINT = r"""() => {
     if (a == 1 || !e.parentElement) return a ? [r, g, b] : [255, 255, 255];
     return behind(e.parentElement).map((under, at) => under * (1 - a) + [r, g, b][at] * a);
   };
-  const light = ([r, g, b]) =>
-    0.05 + 0.2126 * (r / 255) ** 2.2 + 0.7152 * (g / 255) ** 2.2 + 0.0722 * (b / 255) ** 2.2;
-  return [...document.querySelectorAll("main *, nav *")].filter(e => {
+  const linear = x => x <= 10 ? x / 255 / 12.92 : ((x / 255 + 0.055) / 1.055) ** 2.4;
+  const light = ([r, g, b]) => 0.05 + 0.2126 * linear(r) + 0.7152 * linear(g) + 0.0722 * linear(b);
+  return [...document.querySelectorAll("main *, nav *, dialog *")].filter(e => {
     if (![...e.childNodes].some(n => n.nodeType == 3 && n.data.trim())) return false;
     const ratio = light(parts(getComputedStyle(e).color)) / light(behind(e));
-    return Math.max(ratio, 1 / ratio) < 3 && e.checkVisibility();
+    return Math.max(ratio, 1 / ratio) < 4.5 && e.checkVisibility();
   }).map(e => e.outerHTML.slice(0, 80)).slice(0, 3);
 }"""
 
@@ -134,26 +136,33 @@ def host(tmp_path_factory):
         yield host
 
 
-@pytest.fixture
-def page():
-    """A page that can reach no other host. `page.faults` fills with what goes wrong."""
+@pytest.fixture(scope="module")
+def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.fail("The site tests need Chromium on the PATH.")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        page = browser.new_page(viewport=DESKTOP)
-        page.faults = []
+    expect.set_options(timeout=30_000)
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=chromium) as it,
+    ):
+        yield it
 
-        def note(fault):
-            page.faults.append(f"{page.url}: {fault}")
 
-        page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())
-        page.on("request", lambda r: "//127.0.0.1:" in r.url or note(f"request for {r.url}"))
-        page.on("response", lambda r: r.status < 400 or note(f"request for {r.url}"))
-        page.on("pageerror", lambda error: note(f"script error: {error}"))
-        expect.set_options(timeout=30_000)
-        yield page
-        browser.close()
+@pytest.fixture
+def page(browser):
+    """A page that can reach no other host. `page.faults` fills with what goes wrong."""
+    page = browser.new_page(viewport=DESKTOP)
+    page.faults = []
+
+    def note(fault):
+        page.faults.append(f"{page.url}: {fault}")
+
+    page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())
+    page.on("request", lambda r: "//127.0.0.1:" in r.url or note(f"request for {r.url}"))
+    page.on("response", lambda r: r.status < 400 or note(f"request for {r.url}"))
+    page.on("pageerror", lambda error: note(f"script error: {error}"))
+    yield page
+    page.close()
 
 
 def faults_of(page, host, screenshots):
@@ -177,13 +186,22 @@ def faults_of(page, host, screenshots):
     return sorted(set(faults))
 
 
+def assert_uncovered(element):
+    """Once the page has come to rest, all of it is on the screen, and nothing lies over it."""
+    expect(element).to_be_visible()
+    element.page.wait_for_timeout(500)  # for the bar and the menu, which slide
+    assert element.evaluate("""e => [...e.getClientRects()].every(({left, right, top, bottom}) =>
+        [[left + 2, top + 2], [right - 2, bottom - 2]].every(
+            ([x, y]) => e.contains(document.elementFromPoint(x, y))))""")
+
+
 def test_the_survey_finds_each_kind_of_fault(page, tmp_path):
     (folder := tmp_path / "site").mkdir()
     (folder / "index.html").write_text(r"""<link rel="icon" href="data:,"><main id="top">
         <a href="#top">fine</a> <a href="gone.html">1</a> <a href="#nowhere">2</a>
         <a href="/index.html">3</a> $x$ <span class="math">y^2</span> ::: <pre>#| export</pre>
         <div class="cell-output"> </div> <div class="cell-output-error">!</div>
-        <img src="gone.png" class="widget"> <script>fail()</script> <i style="color: #eee">?</i>
+        <img src="gone.png" class="widget"> <script>fail()</script> <i style="color: #888">?</i>
         <span class="katex"><annotation>5 million and spent </annotation></span>
         <p style="width: 2000px">wide</p> <ol start="100"><li>So</li></ol></main>""")
     with hosted(folder) as host:
@@ -203,13 +221,43 @@ def test_no_page_has_a_fault(page, host, tmp_path_factory):
 
 def test_the_landing_page_leads_to_the_wheel_the_papers_and_the_choice_of_model(page, host):
     page.goto(host.home)
-    command = page.locator(".with-address").inner_text()
-    assert command.startswith(f"python -m pip install {host.home}")
-    assert host.leads_somewhere(command.split()[-1])
+    line = page.locator(".with-address").inner_text()
+    assert line.startswith(f"python -m pip install {host.home}")
+    assert host.leads_somewhere(line.split()[-1])
     for address in ("2022.coling-1.197", "D19-1397", "LICENSE", "CITATION", "pages/choosing"):
         expect(page.locator(f"main a[href*='{address}']").first).to_be_visible()
-    page.locator(".navbar").get_by_text("Which model should I use?").click()
+    page.locator("#quarto-sidebar").get_by_text("Which model should I use?").click()
     expect(page.locator("h1.title")).to_have_text("Which model should I use?")
+
+
+@pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_the_first_screen_has_two_doors(page, host, size):
+    page.set_viewport_size(size)
+    for door, heading in {"Learn CETA": "1. Quick start", "Build a graph": "Build a graph"}.items():
+        page.goto(host.home)
+        card = page.locator(".doors li", has_text=door)
+        expect(card).to_be_in_viewport(ratio=0.99)
+        card.click()
+        assert_uncovered(page.locator("main").get_by_role("heading", name=heading))
+
+
+def test_the_landing_page_leads_from_a_pdf_to_an_edges_sentence(page, host, tmp_path, capsys):
+    """With the real models."""
+    page.goto(host.home)
+    table, commands = page.locator("#build-a-graph pre").all_inner_texts()
+    (tmp_path / "my_documents").mkdir()
+    shutil.copy(ROOT / "tests/documents/two_columns.pdf", tmp_path / "my_documents")
+    (tmp_path / "relations.csv").write_text(table, encoding="utf-8")
+    with chdir(tmp_path):
+        for line in commands.splitlines():
+            code, printed = command(capsys, *line.split()[1:])
+            assert code == 0, printed
+    page.goto((tmp_path / "graph.html").as_uri())
+    explorer = Explorer(page)
+    explorer.search("Piet Okonda", "Oslo")
+    explorer.click("born_in")
+    explorer.shows("Piet Okonda was born in Oslo.")
+    expect(explorer.card).to_contain_text(re.compile(r"two_columns\.pdf.*page 1"))
 
 
 def test_the_sidebar_has_every_lesson_in_order(page, host):
@@ -247,25 +295,111 @@ def test_dollars_are_dollars_and_maths_is_typeset(page, host):
     assert page.evaluate("document.fonts.load('italic 1em KaTeX_Math').then(all => all.length)")
 
 
+@pytest.mark.parametrize("width", [360, 390])
+def test_the_side_menu_of_a_phone_wraps_and_scrolls_to_its_end(page, host, width):
+    page.set_viewport_size({"width": width, "height": 640})
+    page.goto(f"{host.home}pages/api/cli.html")
+    page.locator(".quarto-btn-toggle").click()
+    menu = page.locator("#quarto-sidebar.show")
+    menu.locator(".sidebar-item-text", has_text="Lessons").click()
+    menu.hover()
+    page.mouse.wheel(0, 10_000)
+    assert_uncovered(menu.locator("a[href]").last)
+    assert menu.evaluate("menu => menu.scrollWidth <= menu.clientWidth")
+    assert menu.bounding_box()["width"] < width
+
+
+def test_a_phone_shows_each_name_of_the_api_index_with_its_description(page, host):
+    page.set_viewport_size({"width": 360, "height": 640})
+    page.goto(f"{host.home}pages/reference/index.html")
+    sizes = page.locator("main table").evaluate_all(
+        "all => all.map(table => [table.scrollWidth, table.clientWidth])"
+    )
+    assert len(sizes) > 5 and all(content <= shown < 360 for content, shown in sizes)
+
+
+@pytest.mark.parametrize(
+    ("address", "heading"),
+    [
+        ("manual/formats.html#annotation-tools", "#annotation-tools > h2"),
+        ("reference/model.html#modelsave", "#modelsave > h2"),
+        ("lessons/04_theorem.html#exercises", "#exercises > h2"),  # below typeset maths
+        ("api/data.html#ceta_nb-data-corpus-Corpus", "p:has(:target) + .cell code > :first-child"),
+    ],
+)
+@pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_a_link_to_a_section_shows_its_heading(page, host, address, heading, size):
+    """From another page, and then from further down the same one, which brings the bar back."""
+    page.set_viewport_size(size)
+    for _ in range(2):
+        page.evaluate("address => location.assign(address)", f"{host.home}pages/{address}")
+        assert_uncovered(page.locator(heading))
+        bar = page.locator("#quarto-header").bounding_box()["height"]
+        assert bar <= page.locator(heading).bounding_box()["y"] < bar + 100
+        page.evaluate("() => { location.hash = 'elsewhere'; scrollBy(0, 2000); }")
+
+
+def search(page, host, words):
+    """The links that the words find."""
+    page.goto(f"{host.home}pages/manual/training.html")
+    page.get_by_role("button", name="Search").click()
+    page.keyboard.insert_text(words)
+    expect(page.locator("#search [role=status]")).to_contain_text(f"for {words}")
+    return page.locator("#search a")
+
+
 @pytest.mark.parametrize(
     ("words", "address"),
     [
         ("counterexample smallest", "lessons/04_theorem.html"),
-        ("windows colab install", "project/"),
+        ("windows colab installa", "project/"),
         ("checkpoint_steps", "reference/making.html#cetafit"),
     ],
 )
 @pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
 def test_search_finds_words_in_any_order(page, host, words, address, size):
     page.set_viewport_size(size)
-    page.goto(f"{host.home}pages/manual/training.html")
-    page.locator("pagefind-modal-trigger button").click()
-    page.locator("pagefind-modal input").fill(words)
-    result = page.locator(f"pagefind-results a[href$='{address}']").first
-    assert host.leads_somewhere(result.get_attribute("href"))
+    result = search(page, host, words).and_(page.locator(f"[href$='{address}']")).first
+    assert host.leads_somewhere(result.evaluate("link => link.href"))
     result.click()
     page.wait_for_url(f"**/{address}")
     assert page.faults == []
+
+
+@pytest.mark.parametrize(
+    ("words", "name"),
+    [("fit", "ceta.fit"), ("extract", "Model.extract"), ("ceta_nb.build()", "ceta.build")],
+)
+def test_search_puts_a_public_name_first(page, host, words, name):
+    expect(search(page, host, words).first).to_have_text(name)
+    page.keyboard.press("Enter")
+    expect(page.locator(":target > h2")).to_have_text(name)
+
+
+@pytest.mark.parametrize("words", ["xyzzy", "asdfgh", "model zzqxv", "<b>?!zq"])
+def test_search_finds_nothing_for_nonsense(page, host, words):
+    expect(search(page, host, words)).to_have_count(0)
+    expect(page.locator("#search")).to_contain_text("Nothing found")
+
+
+def test_search_needs_no_mouse(page, host):
+    page.goto(host.home)
+    page.keyboard.press("/")
+    page.keyboard.insert_text("fit")
+    expect(second := page.locator("#search a").nth(1)).to_be_visible()
+    for _ in range(2):
+        page.keyboard.press("ArrowDown")
+    expect(second).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(second).to_be_hidden()
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_comments_and_search_results_can_be_read(page, host, scheme):
+    page.emulate_media(color_scheme=scheme)
+    expect(search(page, host, "preset").first).to_be_visible()
+    expect(page.locator("main code .co").first).to_be_visible()
+    assert page.evaluate(FAINT) == []
 
 
 def test_the_dark_theme_is_kept_and_leaves_figures_on_white(page, host):
@@ -274,7 +408,6 @@ def test_the_dark_theme_is_kept_and_leaves_figures_on_white(page, host):
     page.locator(".quarto-color-scheme-toggle").click()
     page.goto(f"{host.home}pages/lessons/{LESSONS[0].stem}.html")
     expect(page.locator("body")).to_have_css("background-color", "rgb(22, 25, 29)")
-    expect(page.locator("body")).to_have_attribute("data-pf-theme", "dark")
     expect(page.locator("main img").first).to_have_css("background-color", "rgb(255, 255, 255)")
 
 
@@ -299,13 +432,22 @@ def test_a_phone_has_the_download_the_contents_and_tables_that_scroll(page, host
     assert table.evaluate("table => { table.scrollLeft = 10000; return table.scrollLeft; }") > 0
 
 
-def download(page, host, lesson, folder):
+def download(page, host, lesson, folder, **click):
     page.goto(f"{host.home}pages/lessons/{lesson.stem}.html")
     with page.expect_download() as started:
-        page.get_by_text("Download this lesson").click()
+        page.get_by_role("link", name="Download this lesson").click(**click)
     assert started.value.suggested_filename == lesson.name
     started.value.save_as(folder / lesson.name)
     return nbformat.read(folder / lesson.name, 4)
+
+
+@pytest.mark.parametrize("click", [{"button": "middle"}, {"modifiers": ["ControlOrMeta"]}], ids=str)
+def test_a_lesson_knows_the_site_however_it_is_saved(page, host, tmp_path, click):
+    download(page, host, LESSONS[0], tmp_path, **click)
+    saved = (tmp_path / LESSONS[0].name).read_text(encoding="utf-8")
+    assert "{{site}}" not in saved and f"%pip install --quiet {host.home}" in saved
+    save_link_as = "async a => [a.download, await (await fetch(a.href)).text()]"
+    assert page.locator("a.download").evaluate(save_link_as) == [LESSONS[0].name, saved]
 
 
 def test_the_links_of_each_downloaded_lesson_lead_to_the_site(page, host, tmp_path):

@@ -11,12 +11,13 @@ from benchmarks.building.studies import path_of
 from benchmarks.tables.cells import each_seed, table
 from ceta_nb.workflows.comparisons.reports import percent
 
-GIVEN = {
-    "facts-0": "Wikipedia, descriptions only",
-    "facts-300": "Wikipedia, 300 facts",
-    "facts-1000": "Wikipedia, 1,000 facts",
-    "re-docred": "Wikipedia, about 7,000 facts",
-    "cdr": "Medical abstracts, about 500 facts",
+WIKIPEDIA = "800 Wikipedia paragraphs"
+GIVEN = {  # each task's documents and facts
+    "facts-0": (WIKIPEDIA, "none"),
+    "facts-300": (WIKIPEDIA, "300"),
+    "facts-1000": (WIKIPEDIA, "1,000"),
+    "re-docred": (WIKIPEDIA, "7,061"),
+    "cdr": ("500 medical abstracts", "460"),
 }
 
 
@@ -31,16 +32,20 @@ def expected(*tasks: str, is_brief: bool = False) -> str:
     """A row for each task, with the means over its stored seeds."""
     rows, hardware = [], set()
     for task in tasks:
-        row = {"Given": GIVEN[task], "F1": "unmeasured", "Minutes": ""}
+        documents, facts = GIVEN[task]
+        row = {"Documents": documents} if is_brief else {}
+        row |= {"Facts": facts, "F1": "unmeasured", "Minutes": ""}
         if len(runs := pd.DataFrame(stored(task))):
             hardware |= set(runs.hardware)
             row |= {"F1": percent(runs.f1.mean()), "Minutes": f"{runs.minutes.mean():.0f}"}
             if not is_brief:
                 row |= {"P": percent(runs.precision.mean()), "R": percent(runs.recall.mean())}
-                row["F1, each seed"] = each_seed(runs.f1)
+                row["Each seed"] = each_seed(runs.f1)
         rows.append(row)
-    caption = "F1 is that of the triples found in new raw text, from 0 to 100. "
-    caption += "The minutes are processor time for the whole build"
+    caption = (
+        "With no facts, each relation is described in a sentence. F1 scores the triples found in "
+        "new raw text, from 0 to 100. The minutes are processor time for the whole build"
+    )
     if hardware and not is_brief:
         caption += f", on {'; '.join(sorted(hardware))}"
     return table(rows, f"{caption}.")

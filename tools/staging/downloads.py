@@ -1,7 +1,7 @@
 """What a reader takes away: the package as a wheel, and lessons that need nothing beside them.
 
 The site does not know its own address. A lesson's copy has SITE in its place, and site/page.js
-fills it in as the reader downloads the file.
+fills it in, and links to the result.
 """
 
 import json

@@ -159,7 +159,7 @@ class Site:
         relinked = partial(self.relinked, folder=lesson.parent, quarto=False)
         (self.root / address).parent.mkdir(parents=True, exist_ok=True)
         (self.root / address).write_text(standalone(lesson, relinked, self.wheel), "utf-8")
-        link = f'<a class="download" href="../../{address}" download="{lesson.name}">'
+        link = f'<a class="download" data-lesson="../../{address}" download="{lesson.name}">'
         return markdown(f"{link}Download this lesson</a>")
 
     def _wheel_offer(self) -> str:

@@ -1,6 +1,7 @@
 """The API reference: each public name's signature and docstring, and its example."""
 
 import base64
+import json
 import re
 
 from .cells import markdown, read_cells, split_title, write_page
@@ -71,9 +72,24 @@ def shown_entry(site: Site, entry: Entry) -> str:
     return "\n\n".join(filter(None, parts))
 
 
+def write_names(site: Site) -> None:
+    """The public names, which site/search.js puts before all other results."""
+    names = [
+        {
+            "name": entry.name,
+            "address": f"{topic.address.removesuffix('.md')}.html#{entry.anchor}",
+            "summary": re.sub(r"`|\[|\]\(\S+\)", "", site.interface[entry.name].summary),
+        }
+        for topic in site.topics
+        for entry in topic.entries
+    ]
+    (site.root / "pages/files/names.json").write_text(json.dumps(names), encoding="utf-8")
+
+
 def add_reference(site: Site) -> None:
     if not site.topics:
         return
+    write_names(site)
     index, folder = site.addresses[site.reference], site.reference.parent
     setup = (
         f"Some [common arguments](/{index}#common-arguments) are explained only once.\n\n"
@@ -85,7 +101,8 @@ def add_reference(site: Site) -> None:
     for order, topic in enumerate(site.topics, 1):
         parts = [site.relinked(topic.opening, folder), setup]
         parts += [shown_entry(site, entry) for entry in topic.entries]
-        front = {"title": topic.title, "subtitle": topic.subject, "order": order}
+        subject = site.relinked(topic.subject, folder)
+        front = {"title": topic.title, "subtitle": subject, "order": order}
         write_page(site.root / topic.address, front, map(markdown, parts))
         rows = [(f"`{each.name}`", site.interface[each.name].summary) for each in topic.entries]
         listing += [f"## {topic.title}", site.relinked(_table("Name", rows), folder)]
