@@ -16,14 +16,14 @@ from benchmarks.graphs.__main__ import GRAPH_TABLES
 from benchmarks.speed.tables import SPEED_TABLES
 from benchmarks.speed.work_tables import WORK_TABLES
 from benchmarks.tables import TABLES
-from benchmarks.tables.choosing import EXPECTED_TABLES, expected
+from benchmarks.tables.choosing import expected
 from benchmarks.tables.recipes import minutes
 from benchmarks.teaching.tables import TEACHING_TABLES
 
 PAGE = "Text\n<!-- results: a -->\nold\n<!-- end -->\n<!-- results: b -->\nkept\n<!-- end -->\n"
 # These are made from stored figures alone, with no corpus.
 STORED = SPEED_TABLES | WORK_TABLES | TEACHING_TABLES | DOCUMENT_TABLES | GPU_TABLES | GRAPH_TABLES
-STORED |= BUILD_TABLES | EXPECTED_TABLES
+STORED |= BUILD_TABLES
 
 
 def texts(path):

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import nbformat
 import pytest
-import yaml
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 from stage_docs import stage
 
@@ -144,8 +143,8 @@ def test_a_public_name_leads_to_the_reference_which_has_its_signature(site):
 
 
 def test_every_page_is_in_the_menu_and_every_module_and_name_in_an_index(site):
-    menu = yaml.safe_load((ROOT / "_quarto.yml").read_bytes())["website"]["sidebar"]["contents"]
-    globs = [entry[key] for entry in menu for key in ("href", "contents") if key in entry]
+    menu = (ROOT / "_quarto.yml").read_text("utf-8").partition("sidebar:")[2]
+    globs = re.findall(r"(?:href|contents): ([\w./*]+)", menu)
     listed = {path for glob in globs for path in site.root.glob(glob)}
     sources = [*site.lessons, *site.manual, *site.modules.values()]
     assert {site.root / site.addresses[path].partition("#")[0] for path in sources} <= listed

@@ -6,6 +6,7 @@ from statistics import mean
 
 from benchmarks.building.studies import path_of
 from benchmarks.tables.cells import table
+from benchmarks.tables.choosing import EXPECTED_TABLES
 
 TITLES = {
     "cdr": "Medical abstracts, 1 relation",
@@ -34,4 +35,4 @@ def results() -> str:
     return table(rows, f"On test, from raw text. Processor time on {'; '.join(sorted(hardware))}.")
 
 
-BUILD_TABLES: dict[str, Callable[[], str]] = {"build": results}
+BUILD_TABLES: dict[str, Callable[[], str]] = {"build": results} | EXPECTED_TABLES
