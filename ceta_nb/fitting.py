@@ -15,7 +15,7 @@ from .data.corpus import Corpus
 from .data.labels import require_corpus, reviewed_rows
 from .methods.preparing import prepare, with_verdicts
 from .methods.recipes import Call, EncoderChoice, MethodChoice, resolve
-from .methods.running import Options, plan, run
+from .methods.running import Options, as_begun, plan, run
 from .model import Model
 from .training.loop import OnEpoch
 
@@ -66,7 +66,8 @@ def fit(
     })  # fmt: skip
     settings |= {"relations": relations, "clean": clean, "new_relations": new_relations or None}
     call = Call(preset, method, encoder, settings)
-    recipe = plan(call, require_corpus(train, "training corpus"), options)
+    call, train, dev = as_begun(call, require_corpus(train, "training corpus"), dev, options)
+    recipe = plan(call, train, options)
     data = prepare(recipe, train, dev, targets)
     model = run(recipe, data, options, Model)
     return with_verdicts(model, data.train[reviewed_rows(data.train)])

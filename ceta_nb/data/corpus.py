@@ -74,6 +74,7 @@ class _Stored:
     documents: tuple[str, ...] = ()  # the sources of the Docs that it was built from
     placed: Ints | None = None  # (N, 2): index in `documents` or -1, and the text's offset there
     checked: Mask | None = None  # (N,): whether a person has decided the row, if that is known
+    read_with: Mapping[str, Any] | None = None  # the arguments of `read`, for an annotated file
 
     def __len__(self) -> int:
         return len(self.pairs)

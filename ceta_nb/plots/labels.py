@@ -17,8 +17,8 @@ from matplotlib.ticker import FuncFormatter
 from ..data.corpus import Corpus
 from ..data.datasets.loading import Dataset
 from ..data.inspection import inspect
+from ..data.issues import require_issues
 from ..data.labels import in_terms_of
-from ..data.review import require_issues
 from ..errors import CetaError
 from ..model import Model, require_model
 from .style import COLOURS, GREY, series_style, set_title, side_legend, styled_axes

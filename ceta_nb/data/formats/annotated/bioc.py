@@ -22,7 +22,7 @@ from ceta_nb.data.formats.annotated.marks import (
     utf_8,
     utf_16,
 )
-from .passages import Annotated, Arrow, annotated
+from .passages import Annotated, Arrow, Drawn, annotated
 from .pubtator import ids_of, with_concepts
 from ..collecting import Collector, Format
 from ..offsets import field, id_field
@@ -169,16 +169,19 @@ def bioc(document: Any, out: Collector) -> Iterator[Annotated]:
     text, marks = _text_and_marks(parts)
     arrows = list(_arrows(parts, marks, out))
     name = str(document["id"]).strip() if document.get("id") else None
+    drawn = Drawn(marks, arrows, "either", out.line)
     by_mentions = all(isinstance(arrow.head, _Key) for arrow in arrows)
     if by_mentions and len(list(split_sentences(text))) == 1:
-        yield annotated(text, marks, arrows, out, {"document": name} if name else None, source=name)
+        extra = {"document": name} if name else None
+        yield annotated(text, marks, arrows, out, extra, source=name)._replace(drawn=drawn)
         return
     own = {mark.key: ids_of(text, mark, _key(mark).identifier, set())[0] for mark in marks}
     arrows = [
         a._replace(head=own.get(a.head, a.head), tail=own.get(a.tail, a.tail)) for a in arrows
     ]
     marks = [mark._replace(key=_key(mark).identifier) for mark in marks]
-    yield with_concepts(text, marks, list({a[:3]: a for a in arrows}.values()), out, name)
+    arrows = list({a[:3]: a for a in arrows}.values())
+    yield with_concepts(text, marks, arrows, out, name)._replace(drawn=drawn)
 
 
 def _is_xml(source: Source) -> bool:

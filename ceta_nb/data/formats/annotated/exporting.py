@@ -17,8 +17,8 @@ import pandas as pd
 from ...corpus import Corpus, find_negative
 from . import doccano, label_studio
 from .answers import Question
+from ...issues import require_issues
 from ...labels import require_corpus
-from ...review import require_issues
 from ...saving import NOTE
 from ....errors import CetaError, explained, unknown
 from ....system.files import check_output, replacing
