@@ -165,6 +165,18 @@ def test_corpus_browser_finds_words_in_any_order(panel, demo):
     expect(panel).to_contain_text(f"1 to 8 of {both} rows")
 
 
+def test_corpus_browser_lists_the_rows_wrongly_predicted_as_one_relation(panel, demo, demo_model):
+    rows = demo.train[:400].to_frame().join(demo_model.predict(demo.train[:400]))
+    name = rows.query("label != prediction != 'NA'").prediction.iloc[0]
+    panel.get_by_label("Search").fill("")
+    panel.get_by_label("Prediction", exact=True).select_option(
+        f"{name} ({(rows.prediction == name).sum()})"
+    )
+    panel.get_by_label("Show").select_option(index=1)
+    wrong = rows.query("label != prediction == @name")
+    expect(panel.locator("tbody th")).to_have_text(list(map(str, wrong.index[:8])))
+
+
 AX = "viewer.children[2].ax"
 
 
@@ -251,11 +263,11 @@ def test_extraction_box(panel):
 
 
 def test_bound_explorer(panel):
-    verdict = panel.get_by_text(re.compile("is the VC term"))
+    verdict = panel.get_by_role("row").filter(has_text="drawn: z ≥ 9")
     for name in ("Rows m", "VC dim", "Risk", "Noise"):
         before = verdict.inner_text()
         redraws(panel, partial(slide, panel, name, "ArrowRight"))
-        expect(verdict).not_to_have_text(before)
+        expect(verdict).not_to_have_text(before, use_inner_text=True)
 
 
 def test_bound_explorer_keeps_its_axes_and_no_old_picture(panel):
@@ -267,13 +279,14 @@ def test_bound_explorer_keeps_its_axes_and_no_old_picture(panel):
     expect(panel).to_contain_text("needs m to be at least d")
     expect(panel.locator("img:visible")).to_have_count(0)
     slide(panel, "Rows m", "End")
-    expect(panel).to_contain_text("is the VC term")
+    expect(panel).to_contain_text("The bound holds for z ≥ 9")
     expect(panel.locator("img:visible")).to_have_count(2)
 
 
 def test_consensus_playground_is_steady_at_more_noise(panel):
     redraws(panel, lambda: enter(panel, "Noise", "0.3"))
     expect(panel).to_contain_text(re.compile(r"CETA ends 1\d\.\d points above plain training"))
+    expect(panel).not_to_contain_text("Try")
     accuracies = []
     for step in (200, 205, 210, 215):
         enter(panel, "Step", str(step))
@@ -282,10 +295,15 @@ def test_consensus_playground_is_steady_at_more_noise(panel):
     assert np.ptp(accuracies) < 1
 
 
-def test_consensus_playground_explains_too_much_ascent(panel):
-    enter(panel, "Noise", "0.2")
+def test_consensus_playground_gives_advice_that_helps(panel, folder):
+    enter(panel, "Step", "300")
+    enter(panel, "Noise", "0.3")
     enter(panel, "Ascent", "1.5")
-    expect(panel).to_contain_text(re.compile("No consensus area is left.* = 1.2 "))
+    said = panel.get_by_text(re.compile("below plain training.*consensus area is lost"))
+    ascent, right = re.search(r"ascent of ([\d.]+), which ends (\S+)", said.inner_text()).groups()
+    panel.screenshot(path=folder / "advice.png")
+    enter(panel, "Ascent", ascent)
+    expect(panel).to_contain_text(re.compile(f"CETA {right} right.*above plain training", re.S))
     redraws(panel, partial(slide, panel, "β", "ArrowLeft"))
 
 

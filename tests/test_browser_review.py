@@ -151,6 +151,13 @@ def test_undo_goes_back_in_order_even_after_reopening(reviewer):
     expect(reviewer.button("Undo")).to_be_disabled()
 
 
+def test_an_unsure_card_that_is_decided_after_all_leads_to_the_next(reviewer):
+    reviewer.press("u", "Card 2 of")
+    reviewer.press("ArrowLeft", "Marked unsure")
+    reviewer.press("n", "Card 1: relabelled as NA")
+    reviewer.shows("Card 2 of")
+
+
 def test_a_bulk_accept_covers_the_ticked_cards_and_is_undone_at_once(reviewer):
     reviewer.press("b", "the 9 that are ticked")
     reviewer.surface.get_by_role("checkbox").nth(1).click()

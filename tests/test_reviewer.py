@@ -109,6 +109,31 @@ def test_a_batch_holds_like_cards_and_is_one_step(sit):
     assert sitting.decided == {2: "NA"}
 
 
+@pytest.mark.parametrize("first", ["unsure", "accept"])
+@pytest.mark.parametrize("second", ["reject", "accept", "unsure"])
+def test_turning_back_to_decide_again_leads_on_to_the_next_card(sit, first, second):
+    sitting = sit(corpus_with("met", "met", "met", "NA"))
+    assert "Card 3 of 4" in sitting.do("accept", first, "previous", second)
+    assert "the last card" in sitting.do("accept", "accept")
+    assert "Card 3 of 4" in sitting.do("jump=2", second)  # though nothing is left to decide
+
+
+def test_going_through_the_unsure_cards_ends_at_an_undecided_one(sit):
+    sitting = sit(corpus_with("met", "met", "met", "met", "NA"))
+    assert "Card 1 of" in sitting.do("unsure", "skip", "unsure", "accept", "next-unsure")
+    assert "Card 3 of" in sitting.do("accept") and "Card 5 of" in sitting.do("accept")
+
+
+def test_unsure_cards_return_with_a_table_that_lacks_them(sit):
+    corpus = corpus_with("met", "met", "met", "NA")
+    sit(corpus, issues_of(corpus)[:2]).do("accept", "unsure")
+    later = sit(corpus, issues_of(corpus)[2:])
+    assert "2 of 3 left · 0 accepted, 0 relabelled, 1 unsure" in later.text
+    assert "Bo 1 times" in later.do("next-unsure") and "Marked unsure" in later.text
+    later.do("reject")
+    assert later.decided == {0: "met", 1: "NA"}
+
+
 def test_skipped_cards_are_counted_and_found_again(sit):
     sitting = sit(corpus_with("met", "met", "met"))
     assert "1 of 3 left" in sitting.do("accept", "skip", "accept") and "Press F" in sitting.text
@@ -135,8 +160,9 @@ def test_suggestions_for_a_corpus_without_labels(sit, demo, demo_model):
     corpus = ceta.read(demo.dev[:60].to_frame().drop(columns="label"))
     rows = ceta.suggest(corpus, demo_model, 3)
     sitting = sit(corpus, rows, labels=demo_model.labels)
-    assert "with no label" in sitting.text and "3 of 3 left" in sitting.do("accept")
-    sitting.do("change", "reject", "label=died")
+    assert "with no label" in sitting.text and f"Accept {rows.suggested[0]}" in sitting.text
+    assert "2 of 3 left · 1 accepted" in sitting.do("accept")
+    sitting.do("undo", "change", "reject", "label=died")
     assert sitting.decided == dict(zip(rows.row, [rows.suggested[0], "NA", "died_in"], strict=True))
     assert ceta.apply_review(corpus, sitting.path).negative == "NA"
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from itertools import product
+from types import SimpleNamespace
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -13,6 +14,7 @@ from support import corpus_of, quick_fit
 import ceta_nb as ceta
 from ceta_nb import plots, widgets
 from ceta_nb.plots.features import Projection
+from ceta_nb.widgets.theory import _outcome
 
 MARKUP = "<i>x</i> $a$"
 NAMES = {"Ada Voss": "PERSON", "Korlin": "LOCATION"}
@@ -63,6 +65,18 @@ def test_the_browser_pages_and_filters(demo, demo_model):
     assert shown_rows(browser) == list(chosen) != []
     control(browser, "Search").value = "(.*"
     assert "No row matches" in html(browser) and control(browser, "Next").disabled
+
+
+def test_the_browser_lists_the_rows_wrongly_predicted_as_one_relation(demo, demo_model):
+    corpus = demo.train[:300]
+    table = corpus.to_frame().join(demo_model.predict(corpus))
+    wrong = table.query("label != prediction != 'NA'")
+    name, browser = wrong.prediction.iloc[0], widgets.corpus_browser(corpus, demo_model)
+    control(browser, "Prediction").value = name
+    control(browser, "Show").value = "label ≠ prediction"
+    assert shown_rows(browser) == list(wrong.index[wrong.prediction == name][:8])
+    control(browser, "Show").value, control(browser, "True label").value = "all rows", name
+    assert shown_rows(browser) == list(table.query("prediction == true_label == @name").index[:8])
 
 
 @pytest.mark.parametrize(
@@ -195,8 +209,28 @@ def test_the_box_marks_a_fact_that_spans_sentences(demo):
     assert "><b>Ada Voss</b> left. It rained. <u>Korlin</u> was quiet.<" in shown
 
 
-def test_the_bound_explorer_takes_its_pictures_away_when_there_is_no_bound():
+def test_the_bound_explorer_names_what_it_draws_and_draws_nothing_without_a_bound():
     explorer = widgets.bound_explorer()
+    shown = re.sub("<.*?>", " ", html(explorer))
+    assert re.search(r"drawn: z ≥ 9 +0.140 +0.100 +0.100 +0.078 +0.418 +0.050 ", shown)
+    assert re.search(r"best: z ≥ 10 +0.100 +0.100 +0.100 +0.078 +0.378 +0.000 ", shown)
     control(explorer, "Rows m").value, control(explorer, "VC dim").value = 100, 300
     assert "at least d" in html(explorer)
     assert {part.layout.visibility for part in of_kind(explorer, "Picture")} == {"hidden"}
+
+
+@pytest.mark.parametrize(
+    ("ascent", "ends", "advice"),
+    [
+        (1, {1: (0.81, 0.2), 0.5: (0.9, 0)}, None),  # a good run is left alone
+        (1.5, {1.5: (0.5, 1), 1: (0.81, 0.2)}, "ascent of 1, which ends 81.0%"),
+        (1.5, {1.5: (0.5, 1), 1: (0.5, 1), 0.5: (0.7, 0)}, "ascent of 0.5, which ends 70.0%"),
+        (1, {1: (0.6, 0.9), 0.5: (0.55, 0), 0: (0.6, 0)}, None),  # less would be no better
+    ],
+)
+def test_the_playground_advises_only_what_ends_better(ascent, ends, advice):
+    def run(accuracy, disputed):
+        return SimpleNamespace(accuracy=[accuracy], disputed=[disputed])
+
+    said = _outcome(run(0.69, 0), lambda each: run(*ends[each]), ascent)
+    assert advice in said if advice else "Try" not in said

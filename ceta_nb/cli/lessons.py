@@ -33,12 +33,21 @@ def _places(root: Path, folder: Path) -> dict[Path, Path]:
 _LINK = re.compile(r"!?\[([^][\n]+)\]\(([\w./-]+(?:\.[a-z]+|/[\w-]*))(#[\w-]*)?\)")
 
 
+def _in_jupyter(page: Path, section: str) -> str:
+    for heading in re.findall(r"^#+ ([\w ,.:?'`-]+)$", page.read_text(encoding="utf-8"), re.M):
+        name = heading.replace("`", "").replace(" ", "-")
+        if re.sub(r"[^\w-]", "", name.lower()) == section[1:]:
+            return f"#{name}"
+    return section
+
+
 def _relinked(page: Path, root: Path, places: Mapping[Path, Path]) -> str:
     def moved(link: re.Match[str]) -> str:
         target = Path(os.path.normpath(page.parent / link[2]))
         if target in places:
             path = Path(os.path.relpath(places[target], places[page].parent)).as_posix()
-            return link[0].replace(f"]({link[2]}", f"]({path}")
+            section = _in_jupyter(target, link[3]) if link[3] else ""
+            return f"{link[0].partition('](')[0]}]({path}{section})"
         if link[2].startswith("../") and target.is_relative_to(root):
             return f"{link[1]} (`{target.relative_to(root).as_posix()}` in the source)"
         return link[0]

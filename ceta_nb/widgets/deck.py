@@ -7,6 +7,7 @@ __all__ = ['Card', 'cards_of', 'state_of', 'Deck']
 
 # %% ../../nbs/api/widgets/deck.ipynb #0625ddf3
 from collections import Counter
+from collections.abc import Collection
 from typing import NamedTuple
 
 import pandas as pd
@@ -25,11 +26,12 @@ class Card(NamedTuple):
     flagged: bool
 
 
-def cards_of(corpus: Corpus, issues: pd.DataFrame) -> list[Card]:
-    """A card for each pair in the table."""
+def cards_of(corpus: Corpus, issues: pd.DataFrame, unsure: Collection[int] = ()) -> list[Card]:
+    """A card for each pair in the table, or among the `unsure` rows."""
     pairs, given = corpus.pair_ids, corpus.label_names()
     groups: dict[int, dict[int, tuple[object, float, bool]]] = {}
-    for row, *issue in issues[["row", "suggested", "score", "flagged"]].itertuples(index=False):
+    listed = issues[["row", "suggested", "score", "flagged"]].itertuples(index=False)
+    for row, *issue in [*listed, *((row, None, float("nan"), True) for row in sorted(unsure))]:
         groups.setdefault(pairs[int(row)], {}).setdefault(int(row), tuple(issue))
     cards = []
     for group in groups.values():
@@ -46,7 +48,7 @@ def state_of(card: Card, review: Review) -> str:
         return "unsure"
     if any(row not in review.labels for row in card.rows):
         return "undecided"
-    kept = all(review.labels[row] == review.given[row] for row in card.rows)
+    kept = all(review.labels[row] == (review.given[row] or card.suggested) for row in card.rows)
     return "accepted" if kept else "relabelled"
 
 # %% ../../nbs/api/widgets/deck.ipynb #5de31472
@@ -61,6 +63,7 @@ class Deck:
     def go(self, at: int) -> None:
         self.at = max(0, min(at, len(self.cards)))
         self.batch: dict[int, bool] = {}  # each place in it, and whether it is ticked
+        self.sought = "undecided"  # the state of the cards that the reader is going through
 
     @property
     def card(self) -> Card | None:
@@ -81,6 +84,7 @@ class Deck:
         """Go to the next card in this state, starting again at the top if need be."""
         ahead = self.next(state, self.at + 1)
         self.go(ahead if ahead < len(self.cards) else self.next(state, 0))
+        self.sought = state
 
     def open_batch(self) -> None:
         kinds = [(set(card.labels), card.suggested) for card in self.cards]
@@ -94,15 +98,18 @@ class Deck:
         return [at for at, ticked in shown.items() if ticked]
 
     def decide(self, label: str | None = None, unsure: bool = False) -> None:
-        """Give the chosen cards this label, or let them keep theirs, and move on."""
-        rows = [row for at in self.chosen() for row in self.cards[at].rows]
-        wanted = "unsure" if self.state(self.at) == "unsure" else "undecided"
-        start = self.at + (self.at in self.chosen())
+        """Give the chosen cards this label, or accept what they have, and move on."""
+        review, sought, end = self.review, self.sought, len(self.cards)
+        rows = {row: self.cards[at] for at in self.chosen() for row in self.cards[at].rows}
+        start, turned_back = self.at + (self.at in self.chosen()), self.state(self.at) != sought
         if unsure:
-            self.review.doubt(rows)
+            review.doubt(rows)
         else:
-            self.review.decide_all({row: label or self.review.given[row] for row in rows})
-        self.go(self.next(wanted, start))
+            review.decide_all({r: label or review.given[r] or c.suggested for r, c in rows.items()})
+        if (ahead := self.next(sought, start)) == end:
+            ahead, sought = self.next("undecided", start), "undecided"
+        self.go(start if ahead == end and turned_back else ahead)
+        self.sought = sought
 
     def undo(self) -> list[int]:
         """Take back the latest decision, wherever it was, and go there. Gives its places."""

@@ -15,8 +15,9 @@ import numpy as np
 import pandas as pd
 
 from ..data.corpus import Corpus, find_negative
+from ..data.issues import require_issues
 from ..data.markup import as_text, marked_row
-from ..data.review import Review, require_issues
+from ..data.review import Review
 from ..errors import CetaError
 from ..system.files import check_writable
 from .deck import Card, Deck, cards_of
@@ -166,10 +167,11 @@ def _controls(deck: Deck, negative: str | None) -> dict[str, tuple[str, object]]
     counts, chosen = deck.counts(), bool(deck.chosen())
     card = deck.card or Card([], [], None, 0, False)
     offered = card.suggested and [card.suggested] != card.labels
-    change = f"Change to {_short(str(card.suggested))}" if offered else "No other suggestion"
+    verb, own = "Change to" if card.labels else "Label as", card.labels or [card.suggested or ""]
+    change = f"{verb} {_short(str(card.suggested))}" if offered else "No other suggestion"
     decided = any(row in deck.places for row in (*deck.review.labels, *deck.review.unsure))
     return {
-        "accept": (f"Accept {_short(*card.labels)}", chosen and card.labels),
+        "accept": (f"Accept {_short(*own)}", chosen and any(own)),
         "change": (change, chosen and offered),
         "reject": ("No relation", chosen and negative),
         "unsure": ("Unsure", chosen),
@@ -267,13 +269,13 @@ def label_reviewer(
     """Accept or change labels, a pair at a time. `ceta.apply_review(corpus, path)` applies them."""
     require_issues(issues, corpus)
     check_writable(path)
-    cards = cards_of(corpus, issues)
+    review = Review(corpus, path)
+    cards = cards_of(corpus, issues, review.unsure)
     more = [labels] if isinstance(labels, str) else map(str, labels)
     menu = [*dict.fromkeys(filter(None, [*corpus.labels, *more, *(c.suggested for c in cards)]))]
     unlabelled = "NA" if negative == "auto" and not corpus.labels else None
     negative = corpus.negative or find_negative(menu, negative, str(path)) or unlabelled
     menu = [*dict.fromkeys(filter(None, [negative, *menu]))]
-    review = Review(corpus, path)
     if not cards:
         review.decide_all({})  # which writes the header, so that the review can be applied
     return _Reviewer(corpus, Deck(cards, review), menu, negative)

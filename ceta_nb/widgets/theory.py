@@ -7,28 +7,46 @@ __all__ = ['bound_explorer', 'consensus_playground']
 
 # %% ../../nbs/api/widgets/theory.ipynb #7c774f9f
 import math
+from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import ipywidgets as ui
+import pandas as pd
 
+from ..data.markup import html_table
 from ..plots.theory import plot_bound, plot_consensus, plot_consensus_curves
-from ..theory import WORLDS, Bound, example_world
+from ..theory import WORLDS, Bound, World, example_world
 from .parts import Panel, Picture, on_change, reporting
 
 if TYPE_CHECKING:  # importing it loads PyTorch
     from ceta_nb.workflows.plane import PlaneRun
 
 # %% ../../nbs/api/widgets/theory.ipynb #0b49c72c
-def _verdict(bound: Bound) -> str:
-    error, value = bound.clean_error[bound.tightest], bound.value[bound.tightest]
-    word = "is broken" if not bound.holds else "is vacuous" if value >= 1 else "holds"
+def _names(world: World) -> list[str]:
+    """As lesson 4 calls the classifiers."""
+    if world.hypotheses.shape[1] == 2:
+        return ["the right one", "the wrong one"]
+    return [f"z ≥ {cut}" for cut in (world.hypotheses == 0).sum(1)]
+
+
+def _verdict(bound: Bound, names: list[str]) -> str:
+    drawn, best = bound.tightest, int(bound.clean_error.argmin())
+    word = "is broken" if not bound.holds else "is vacuous" if bound.value[drawn] >= 1 else "holds"
+    terms = {
+        "sample error": bound.empirical_error, "D": bound.disagreement,
+        "errors of f*": bound.ideal_error, "V": bound.vc_term,
+        "bound": bound.value, "clean error": bound.clean_error,
+    }  # fmt: skip
+    table = pd.DataFrame(terms).iloc[[drawn, best]].map("{:.3f}".format)
+    table.index = [f"drawn: {names[drawn]}", f"best: {names[best]}"]
     return (
-        f"<strong>The bound {word}</strong>: clean error {error:.3f}, bound {value:.3f}, "
-        f"of which {bound.vc_term:.3f} is the VC term."
+        f"<strong>The bound {word}</strong> for {names[drawn]}. The pictures draw whichever "
+        "classifier is nearest to breaking its bound. The sample is the average one, so the "
+        f"errors of a random sample differ a little.{html_table(table)}"
     )
 
-
+# %% ../../nbs/api/widgets/theory.ipynb #ac5fb195
 def _steps(description: str, values: list[float], start: float) -> ui.SelectionSlider:
     options = [(f"{value:,}", value) for value in values]
     return ui.SelectionSlider(
@@ -39,7 +57,8 @@ def _steps(description: str, values: list[float], start: float) -> ui.SelectionS
 def bound_explorer() -> Panel:
     """Every term of Theorem 1 in a small synthetic world, as its settings move."""
     world = ui.Dropdown(description="World", options=WORLDS)
-    m = _steps("Rows m", [lead * 10**power for power in range(2, 7) for lead in (1, 3)], 10_000)
+    sizes = [lead * 10**power for power in range(2, 7) for lead in (1, 3)]
+    m = _steps("Rows m", sorted([*sizes, 500]), 10_000)  # lesson 4 works with 500
     d = _steps("VC dim. d", [lead * 10**power for power in range(4) for lead in (1, 3)], 1)
     delta = _steps("Risk δ", [0.0001, 0.001, 0.01, 0.05, 0.2, 0.5], 0.05)
     noise = ui.FloatSlider(0.1, description="Noise ρ", max=0.95, step=0.05, continuous_update=False)
@@ -55,7 +74,7 @@ def bound_explorer() -> Panel:
             with pictures[0].axes() as left, pictures[1].axes() as right:
                 plot_bound(world.value, along="noise", ax=left, **settings)
                 plot_bound(world.value, along="m", ax=right, **settings)
-            verdict.value = _verdict(bound)
+            verdict.value = _verdict(bound, _names(example))
 
     on_change(update, world, m, d, delta, noise)
     return Panel("Theorem 1", [world, noise], [m, d, delta], verdict, pictures, synthetic=True)
@@ -67,25 +86,24 @@ _KEY = (
 )
 
 
-def _outcome(plain: "PlaneRun", consensus: "PlaneRun", ascent: float, noise: float) -> str:
-    """What became of the run, in words."""
-    gain, limit = 100 * (consensus.accuracy[-1] - plain.accuracy[-1]), 2 - 4 * noise
-    if consensus.disputed[-1] > 0.9:
-        said = "No consensus area is left: the classifiers disagree on nearly every row."
-    elif abs(gain) < 1:
-        said = "CETA ends level with plain training."
-    else:
-        said = (
-            f"CETA ends {abs(gain):.1f} points {'above' if gain > 0 else 'below'} plain training."
-        )
-    if ascent > limit + 1e-9:
+def _outcome(plain: "PlaneRun", run_with: Callable[[float], "PlaneRun"], ascent: float) -> str:
+    """What became of the run, in words. `run_with` trains with any ascent."""
+    run = run_with(ascent)
+    gain, is_lost = 100 * (run.accuracy[-1] - plain.accuracy[-1]), run.disputed[-1] > 0.5
+    side = "above" if gain > 0 else "below"
+    said = f"CETA ends {f'{abs(gain):.1f} points {side}' if abs(gain) >= 1 else 'level with'} "
+    said += "plain training."
+    if is_lost:
         said += (
-            f" An ascent above 2 − 4 × noise = {limit:.1f} parts the classifiers even far from "
-            "the border. Try less."
+            f" The classifiers disagree on {run.disputed[-1]:.0%} of the rows, so the consensus "
+            "area is lost."
         )
+    for less in (1, 0.5, 0) if is_lost or gain <= -1 else ():
+        if less < ascent and (right := run_with(less).accuracy[-1]) >= run.accuracy[-1] + 0.01:
+            return f"{said} Try an ascent of {less}, which ends {right:.1%} right."
     return said
 
-
+# %% ../../nbs/api/widgets/theory.ipynb #a848625f
 def consensus_playground() -> Panel:
     """CETA on a synthetic task with two features: any step, β, ascent weight and noise share."""
     from ceta_nb.workflows.plane import train_plane  # loads PyTorch
@@ -98,13 +116,13 @@ def consensus_playground() -> Panel:
     scores, planes, curves = ui.HTML(), [Picture((2.5, 2.8)) for _ in "ab"], Picture((4.2, 2.8))
     outcome = ui.HTML(layout={"min_height": "42px"})
 
+    def run_with(ascent: float) -> "PlaneRun":
+        substeps = max(1, math.ceil(beta.value * (0.4 + ascent)))
+        return trained(beta.value, float(ascent), noise.value, step.max, substeps=substeps)
+
     def update() -> None:
-        at, substeps = step.value, max(1, math.ceil(beta.value * (0.4 + ascent.value)))
-        outcome.value = "Working…"
-        runs = {
-            "plain": trained(0, 0, noise.value, step.max),
-            "CETA": trained(beta.value, ascent.value, noise.value, step.max, substeps=substeps),
-        }
+        at, outcome.value = step.value, "Working…"
+        runs = {"plain": trained(0, 0, noise.value, step.max), "CETA": run_with(ascent.value)}
         for picture, (name, run) in zip(planes, runs.items(), strict=True):
             with picture.axes() as ax:
                 plot_consensus(run, at, ax).set_title(name, loc="left", fontsize=11)
@@ -115,7 +133,7 @@ def consensus_playground() -> Panel:
             for name, run in runs.items()
         )
         scores.value = f"<strong>Step {at}: {both}</strong>"
-        outcome.value = _outcome(runs["plain"], runs["CETA"], ascent.value, noise.value)
+        outcome.value = _outcome(runs["plain"], run_with, ascent.value)
 
     on_change(update, step, beta, ascent, noise)
     rows = [step, noise], [beta, ascent], scores, outcome, [*planes, curves], ui.HTML(_KEY)
