@@ -50,6 +50,10 @@ class Judge(Protocol):
     def held(self, corpus: Corpus, threshold: float | None) -> tuple[Any, Any, Any]:
         """The row, the label's index and the confidence of each relation that holds."""
 
+    def cited(self, corpus: Corpus, rows: Any, labels: Any) -> Any:
+        """The head's and the tail's span where each is stated. By default, the row's own."""
+        return corpus.mentions[corpus.pairs[rows], 1:3]
+
 # %% ../nbs/api/extraction.ipynb #e8edea44
 _PAIRS = 4096  # how many are scored at a time
 Retype = Callable[[Corpus], Corpus]  # gives entity types the model's names for them
@@ -72,8 +76,7 @@ def _by_window(
         corpus = retype(corpus)
         rows, labels, confidences = model.held(corpus, threshold)
         own = corpus.mentions[corpus.pairs[rows], 1:3]
-        cited = model._cited(corpus, rows, labels) if hasattr(model, "_cited") else own
-        moves = (cited - own).tolist()  # in a passage, another sentence may be the one that says it
+        moves = (model.cited(corpus, rows, labels) - own).tolist()
         for at, label, confidence, move in zip(rows, labels, confidences, moves, strict=True):
             number, row = asked[at]
             head, tail = map(_moved, (row.head, row.tail), move)

@@ -55,7 +55,8 @@ class _OnRows(Trained):
         negative = -1 if self.negative is None else self.labels.index(self.negative)
         return self.scorer.head.held(self._log_probabilities(corpus), negative, threshold)
 
-    def _cited(self, corpus: Corpus, rows: Ints, labels: Ints) -> Ints:
+    def cited(self, corpus: Corpus, rows: Ints, labels: Ints) -> Ints:
+        """(n, 2, 2): the head's and the tail's span where each of these rows states its label."""
         with self.arithmetic():
             return self.scorer.cited(corpus, rows, labels)
 

@@ -23,7 +23,7 @@ from ceta_nb.data.relations import Description, Relations
 from ceta_nb.entities.finders import OwnEntities
 from ceta_nb.entities.fragments import mended
 from ceta_nb.entities.values import VALUES, find_values
-from ceta_nb.extraction import extract_tables
+from ceta_nb.extraction import Judge, extract_tables
 from ceta_nb.system.hardware import arithmetic
 
 pytestmark = pytest.mark.filterwarnings("error::ceta_nb.CetaWarning")
@@ -32,7 +32,7 @@ NAMES = {"Ada Quill": "PER", "Velmora": "LOC"}
 
 
 @dataclass
-class Spy:
+class Spy(Judge):
     """A model that relates every pair, and notes each entity and the type that it is shown."""
 
     types: tuple = ("PERSON", "PLACE")

@@ -18,13 +18,13 @@ from ceta_nb.data.corpus import Span
 from ceta_nb.data.types import match_type
 from ceta_nb.entities.finders import OwnEntities
 from ceta_nb.entities.tagger import Tagger
-from ceta_nb.extraction import extract_tables
+from ceta_nb.extraction import Judge, extract_tables
 
 ENTITIES = {"Ada Quill": "PER", "Velmora": "LOC"}
 TEXT = "It rained.\n\nAda Quill was born in\nVelmora. Ada Quill may hail from Velmora."
 
 
-class Rule:
+class Rule(Judge):
     """A model that relates a person to a place, surely if the sentence says "born"."""
 
     negative, types, relations = "NA", ("PERSON", "LOCATION"), None

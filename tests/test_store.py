@@ -21,6 +21,7 @@ import ceta_nb as ceta
 from benchmarks.graphs.stand_in import Rules, rules_as_models
 from ceta_nb import CetaError, CetaWarning, Graph
 from ceta_nb.data.corpus import fingerprint
+from ceta_nb.errors import Halted
 from ceta_nb.extraction import Extraction
 from ceta_nb.graph.edges import COLUMNS
 from ceta_nb.graph.store import database
@@ -150,6 +151,33 @@ def test_what_cannot_be_read_is_skipped_and_keeps_its_statements(tmp_path):
     with pytest.raises(CetaError, match="encoding"):
         graph.add(docs / "a.txt")
     assert counts(graph.add(docs / "a.txt", encoding="cp1252")) == (0, 1, 0, 0)
+
+
+def test_a_model_that_can_read_nothing_more_stops_the_run(monkeypatch):
+    def halt(*arguments):
+        raise Halted("The budget is spent.")
+
+    graph = graph_of({"c": "Tomas Reil founded Varn."})
+    with monkeypatch.context() as patched, pytest.raises(Halted, match="budget"):
+        patched.setattr(Rules, "held", halt)
+        graph.add(TEXTS)
+    assert counts(graph.add(TEXTS)) == (2, 0, 0, 0)
+
+
+class Across(Rules):
+    def held(self, corpus, threshold):
+        rows = [
+            at
+            for at, ends in enumerate(corpus.entity_names()[corpus.pairs])
+            if (*ends,) == FOUNDED[::2]
+        ]
+        return rows, [self.labels.index("founded")] * len(rows), [0.9] * len(rows)
+
+
+def test_a_mention_is_marked_where_it_stands_though_a_longer_name_holds_it():
+    text = "Ada Quill paints. It rained. She left New Orrin, and founded Orrin in May."
+    [said] = graph_of([text], model=Across()).statements(*FOUNDED).itertuples()
+    assert said.sentence[said.tail_at :] == "Orrin in May." and said.head_at == 0
 
 
 def test_removing_takes_back_everything_or_nothing(tmp_path):
@@ -447,6 +475,7 @@ def test_a_saved_graph_has_its_facts(tmp_path, suffix):
         assert set(saved.itertuples(index=False, name=None)) == facts(graph)
 
 
+@pytest.mark.filterwarnings("ignore:These relations may be too rare")
 def test_retraining_learns_from_the_corrections_and_keeps_them(tmp_path, monkeypatch):
     texts = [*map(text, range(20))]
     rules = Rules({"born in": "born_in"}, entities=FACTS, name="$^", context="sentence")
@@ -460,7 +489,10 @@ def test_retraining_learns_from_the_corrections_and_keeps_them(tmp_path, monkeyp
 
     monkeypatch.setattr("ceta_nb.workflows.building.learning.fit", quick_fit)
     monkeypatch.setattr("ceta_nb.workflows.graphs.Extraction", partial(Extraction, entities=FACTS))
-    graph.retrain()
+    reviewed = graph.rows[:1].with_labels(["visited"])
+    graph.retrain(checked=reviewed)
+    assert set(graph.rows[graph.rows.checked].label_names()) == {"visited"}
+    assert "visited" in graph.model.labels
     assert set(labels(given["clean"])) == {("Ada Quill", "NA", "Velmora")}
     assert isinstance(graph.model, ceta.Model) and graph.made_from == "digest"
     assert wrong not in facts(graph) and ("Tomas Reil", "born_in", "Tolmouth") in facts(graph)

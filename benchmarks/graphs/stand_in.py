@@ -11,14 +11,14 @@ from unittest.mock import patch
 
 from ceta_nb.data.corpus import Corpus
 from ceta_nb.entities.finders import OwnEntities
-from ceta_nb.extraction import Extraction
+from ceta_nb.extraction import Extraction, Judge
 
 PHRASES = {"founded": "founded", "works at": "works_at", "is based in": "based_in"}
 _NAME = r"[A-Z][\w-]*(?: [A-Z][\w-]*)*"
 
 
 @dataclass
-class Rules:
+class Rules(Judge):
     """Relates two capitalised names that have one of its phrases between them."""
 
     phrases: dict[str, str] = field(default_factory=PHRASES.copy)

@@ -27,6 +27,7 @@ from ..networks.encoders.base import Encoder
 from ..networks.encoders.batches import Batch, Examples
 from ..networks.heads import Classifiers, read_head
 from .base import Load, Scorer
+from .evidence import evidence_of
 from ..system.hardware import full_precision
 from ..system.processes import gathered, process_count, process_index
 
@@ -118,6 +119,11 @@ class Network(nn.Module, Scorer):
 
     def log_probabilities(self, corpus: Corpus) -> Floats:
         return self.score_examples(self.encoder.prepare(corpus, self.device))
+
+    def cited(self, corpus: Corpus, rows: Ints, labels: Ints) -> Ints:
+        if corpus.context == "sentence":
+            return super().cited(corpus, rows, labels)
+        return evidence_of(self, corpus, rows, labels)
 
     def features(self, corpus: Corpus) -> Floats:
         examples = self.encoder.prepare(corpus, self.device)

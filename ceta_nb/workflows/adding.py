@@ -19,7 +19,7 @@ from ..data.building import mended
 from ..data.formats.documents import Entry, docs_of
 from ..data.formats.sources import frame_records
 from ..data.sentences import split_sentences
-from ..errors import CetaError, CetaWarning, explained
+from ..errors import CetaError, CetaWarning, Halted, explained
 from ..extraction import Extraction, table_of, with_triples
 from ..graph.edges import SHARD_COLUMNS
 from ..graph.store.database import Store
@@ -84,6 +84,8 @@ def _read(steps: Extraction, batch: Sequence[Reading], skipped: dict[str, str]) 
     try:
         marked = list(steps.find(doc for reading in batch for doc in reading.docs))
         table = table_of(with_triples(steps.model, marked, steps.retype), SHARD_COLUMNS)
+    except Halted:
+        raise
     except CetaError as error:
         if len(batch) > 1:
             return [read for reading in batch for read in _read(steps, [reading], skipped)]

@@ -8,7 +8,6 @@ __all__ = ['Graph', 'open_graph']
 # %% ../../nbs/api/workflows/graphs.ipynb #024f3107
 import io
 import os
-import re
 import shutil
 from collections.abc import Callable, Collection, Iterable
 from contextlib import nullcontext
@@ -21,6 +20,7 @@ import pandas as pd
 import ceta_nb as ceta
 from ..config.settings import Count, checked
 from ..data.building import mended
+from ..data.checked import with_checked
 from ..data.corpus import Corpus, fingerprint
 from ..data.formats.documents import Texts, find_entries
 from ..data.formats.shards import files_holding, has_shards
@@ -38,6 +38,7 @@ from ..graph.store.documents import place_of, remove
 from ..graph.store.triples import source_of
 from ..system.files import locked
 from ..system.progress import progress_bar
+from ..system.walking import is_hidden
 from . import adding
 
 if TYPE_CHECKING:
@@ -49,8 +50,7 @@ def _claim(folder: Path) -> Path:
         if folder.is_file():
             raise CetaError(f"Cannot keep a graph in {folder}: it is a file. Name a folder.")
         folder.mkdir(parents=True, exist_ok=True)
-        litter = re.compile(r"\..*|lost\+found|Thumbs\.db|desktop\.ini", re.IGNORECASE)
-        others = sorted(path.name for path in folder.iterdir() if not litter.fullmatch(path.name))
+        others = sorted(path.name for path in folder.iterdir() if not is_hidden(path.name))
         if others and not (folder / FILE).is_file():
             raise CetaError(
                 f"Cannot keep a graph in {folder}: it holds other files, such as {others[0]}. "
@@ -305,9 +305,12 @@ class _Learning(_WithModel):
         with self.store.transaction():
             return checked_rows(self.store, rows)
 
-    def retrain(self, seed: int = 0, progress: bool = True) -> None:
+    def retrain(
+        self, seed: int = 0, progress: bool = True, *, checked: Corpus | None = None
+    ) -> None:
         """Train a new model on the same rows and on the corrections, and read every text with it.
 
+        Any `checked` rows, as from a review of `rows`, overrule those rows for good.
         If it is cut short, the same call goes on from its last checkpoint.
         """
         if (rows := self.rows) is None:
@@ -316,6 +319,7 @@ class _Learning(_WithModel):
                 "as happens when they are few. Corrections hold all the same. To train one, run "
                 "ceta.build with more documents."
             )
+        rows = rows if checked is None else with_checked(rows, checked)
         with self.store.transaction():
             clean = checked_rows(self.store, rows)
         place = self.training_folder and self.training_folder / f"{fingerprint(rows, clean)}-{seed}"

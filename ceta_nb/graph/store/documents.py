@@ -9,6 +9,7 @@ __all__ = ['Source', 'place_of', 'find_stored', 'stored_docs', 'Reading', 'menti
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -87,37 +88,40 @@ def mentions_in(parts: Sequence[Doc]) -> dict[tuple[int, int, str], Name]:
     }
 
 # %% ../../../nbs/api/graph/store/documents.ipynb #d4a0d5a5
-def _in_sentence(row: Mapping[str, Any], role: str, spelling: str) -> int | None:
+def _in_sentence(row: Mapping[str, Any], role: str, spelling: str, onward: str) -> int | None:
     sentence, first = row["sentence"], row["sentence_start"]
     at = -1 if first is None else row[f"{role}_start"] - first
     if at >= 0 and sentence[at:].startswith(spelling):
         return at
-    found = sentence.find(spelling, sentence.rfind(" … ") + 1)
-    found = found if found >= 0 else sentence.find(spelling)
-    return found if found >= 0 else None
+    later = sentence.rfind(" … ") + 1
+    found = [each.start() for each in re.finditer(re.escape(spelling), sentence)]
+    return max(
+        found, key=lambda at: (at >= later, len(os.path.commonprefix([sentence[at:], onward]))),
+        default=None,
+    )  # fmt: skip
 
 
 _KEPT = ("confidence", "line", "page", "head_start", "head_end", "tail_start", "tail_end")
 
 
-def _end(row: Mapping[str, Any], role: str, reading: Reading) -> tuple[Name, str]:
-    """The name at one end of a triple, and its spelling there. A pronoun takes the nearest name."""
+def _end(row: Mapping[str, Any], role: str, reading: Reading) -> tuple[Name, int | None]:
+    """The name at one end of a triple, and its place in the evidence."""
     start, end, entity = (row[f"{role}_{part}"] for part in ("start", "end", "id"))
+    doc = next((doc for doc in reversed(reading.docs) if doc.offset <= start), None)
+    onward = doc.excerpt(start - doc.offset, end - doc.offset + 80) if doc else ""
     if name := reading.mentions.get((start, end, entity)):
-        return name, name.spelling
+        return name, _in_sentence(row, role, name.spelling, onward)
     nearest = min((m for m in reading.mentions if m[2] == entity), key=lambda m: abs(m[0] - start))
-    doc = next(doc for doc in reversed(reading.docs) if doc.offset <= start)
-    return reading.mentions[nearest], doc.excerpt(start - doc.offset, end - doc.offset)
+    return reading.mentions[nearest], _in_sentence(row, role, onward[: end - start], onward)
 
 
 def _statement(row: Mapping[str, Any], reading: Reading, numbers: Mapping[Name, int]) -> list[Any]:
-    (head, head_spelt), (tail, tail_spelt) = (_end(row, role, reading) for role in ("head", "tail"))
+    (head, head_at), (tail, tail_at) = (_end(row, role, reading) for role in ("head", "tail"))
     sentence = mended(row["sentence"])
     words = hashlib.sha256(plain_name(sentence).encode()).digest()[:7]
     return [
         numbers[head], row["relation"], numbers[tail], *(row[column] for column in _KEPT), sentence,
-        int.from_bytes(words), _in_sentence(row, "head", head_spelt),
-        _in_sentence(row, "tail", tail_spelt),
+        int.from_bytes(words), head_at, tail_at,
     ]  # fmt: skip
 
 
