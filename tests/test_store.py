@@ -489,7 +489,9 @@ def test_retraining_learns_from_the_corrections_and_keeps_them(tmp_path, monkeyp
 
     monkeypatch.setattr("ceta_nb.workflows.building.learning.fit", quick_fit)
     monkeypatch.setattr("ceta_nb.workflows.graphs.Extraction", partial(Extraction, entities=FACTS))
-    reviewed = graph.rows[:1].with_labels(["visited"])
+    reviewed = graph.rows[graph.rows.spellings()[graph.rows.pairs[:, 0]] == "Tolmouth"][
+        :1
+    ].with_labels(["visited"])
     graph.retrain(checked=reviewed)
     assert set(graph.rows[graph.rows.checked].label_names()) == {"visited"}
     assert "visited" in graph.model.labels

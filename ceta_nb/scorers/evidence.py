@@ -77,19 +77,15 @@ MOST_TRIES = 4
 def evidence_of(scorer: Scorer, corpus: Corpus, rows: Ints, labels: Ints) -> Ints:
     """(n, 2, 2): the head's and the tail's span in the best excerpt for each row's label."""
     part = corpus[rows]
-    passages, entities = passages_of(part), part.entity_ids[part.pairs].tolist()
-    excerpts = [
-        excerpts_for(passages[at], pair)
-        for at, pair in zip(part.sentence_ids, entities, strict=True)
-    ]
+    passages, pairs = passages_of(part), part.entity_ids[part.pairs].tolist()
+    excerpts = [*map(excerpts_for, (passages[at] for at in part.sentence_ids), pairs)]
     scores = np.full((len(part), MOST_TRIES), -np.inf)
     waiting = [row for row, own in enumerate(excerpts) if len(own) > 1]
     for turn in range(MOST_TRIES):
         if not (waiting := [row for row in waiting if turn < len(excerpts[row])]):
             break
-        read = scorer.log_probabilities(
-            as_passages(part, [(row, excerpts[row][turn]) for row in waiting])
-        )
+        asked = [(row, excerpts[row][turn]) for row in waiting]
+        read = scorer.log_probabilities(as_passages(part, asked))
         own = range(len(waiting)), labels[waiting]
         scores[waiting, turn] = np.where(scorer.head.chosen(read)[own], np.inf, read[own])
         waiting = [row for row in waiting if scores[row, turn] < np.inf]

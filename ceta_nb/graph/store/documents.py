@@ -95,10 +95,11 @@ def _in_sentence(row: Mapping[str, Any], role: str, spelling: str, onward: str) 
         return at
     later = sentence.rfind(" … ") + 1
     found = [each.start() for each in re.finditer(re.escape(spelling), sentence)]
-    return max(
-        found, key=lambda at: (at >= later, len(os.path.commonprefix([sentence[at:], onward]))),
-        default=None,
-    )  # fmt: skip
+
+    def fit(at: int) -> tuple[bool, int]:
+        return at >= later, sum(map(str.__eq__, sentence[at : at + len(onward)], onward))
+
+    return max(found, key=fit, default=None)
 
 
 _KEPT = ("confidence", "line", "page", "head_start", "head_end", "tail_start", "tail_end")
