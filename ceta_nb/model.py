@@ -56,7 +56,11 @@ class _OnRows(Trained):
         return self.scorer.head.held(self._log_probabilities(corpus), negative, threshold)
 
     def cited(self, corpus: Corpus, rows: Ints, labels: Ints) -> Ints:
-        """(n, 2, 2): the head's and the tail's span where each of these rows states its label."""
+        """(n, 2, 2): the head's and the tail's span where each of the `rows` states its label.
+
+        `rows` and `labels` are as `held` gives them. A document model may cite other mentions
+        than the row's own.
+        """
         with self.arithmetic():
             return self.scorer.cited(corpus, rows, labels)
 
