@@ -6,7 +6,6 @@ test, stores the figures and rewrites the table. No language model is asked.
 """
 
 import json
-import time
 from collections.abc import Callable, Iterator
 from statistics import mean
 from typing import Any
@@ -97,19 +96,15 @@ ANNOTATOR_TABLES: dict[str, Callable[[], str]] = {
 
 
 def main(test: bool = False) -> None:
-    began, data, split = (
-        time.process_time(),
-        ceta.load_dataset("semeval"),
-        "test" if test else "dev",
-    )
-    found = [run for seed in SEEDS for run in runs(data, getattr(data, split), seed)]
-    record = {"version": 1, "hardware": describe_hardware(), "split": split, "runs": found}
-    record["seconds"] = round(time.process_time() - began)
-    if test:
-        STORED.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
-        for path in pages.sources():
-            pages.fill(path, {name: make() for name, make in ANNOTATOR_TABLES.items()})
+    data, split = ceta.load_dataset("semeval"), "test" if test else "dev"
+    record: dict[str, Any] = {"version": 1, "hardware": describe_hardware(), "split": split}
+    for seed in SEEDS:
+        record["runs"] = [*record.get("runs", []), *runs(data, getattr(data, split), seed)]
+        if test:
+            STORED.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
     print(table_of(record))
+    for path in pages.sources() if test else ():
+        pages.fill(path, {name: make() for name, make in ANNOTATOR_TABLES.items()})
 
 
 if __name__ == "__main__":

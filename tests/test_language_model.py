@@ -126,8 +126,6 @@ FAULTS = [
     (completion(GOOD[:-3]), "malformed"),
     (completion({"entities": 3, "facts": []}), "malformed"),
     (completion('{"entities": ' + "[" * 100_000), "malformed"),
-    ((200, "<html>Sign in</html>", {}), "malformed"),
-    ((200, {"choices": []}, {}), "malformed"),
 ]
 
 
@@ -160,6 +158,13 @@ def test_a_useless_server_costs_five_requests_and_can_be_mended(mock, response):
     assert facts_of(llm_at(mock).extract(TEXTS[:6])) == sorted(FACTS[:6])
 
 
+def test_passages_that_are_too_long_do_not_stop_a_second_run(mock):
+    mock.script, mock.usual = [honest], failure(400, code="context_length_exceeded")
+    for _ in range(2):
+        with pytest.warns(ceta.CetaWarning, match="6 too long.*One begins: Ba"):
+            assert facts_of(llm_at(mock).extract(TEXTS[:7])) == [FACTS[0]]
+
+
 def test_a_stopped_run_goes_on_and_nothing_is_paid_twice(mock):
     mock.script = [*[honest] * 4, failure(402, "Pay up.")]
     with pytest.raises(Halted, match=r"402.*Pay up"):
@@ -177,6 +182,7 @@ def test_answers_belong_to_one_address_model_and_question(mock):
     others = [{"model": "n"}, {"url": f"{mock.url}2"}, {"relations": {"a": "{head} met {tail}."}}]
     for llm in (llm_at(mock, **other) for other in others):
         assert llm.estimate(TEXT).requests == 1 and llm.settings != first.settings
+        assert llm.digest != first.digest
     same = llm_at(mock, url=f"{mock.url}/chat/completions/", key=KEY, budget=7)
     assert same.estimate(TEXT).requests == 0 and same.settings == first.settings
 
@@ -243,6 +249,8 @@ def test_a_rate_limit_is_waited_out_as_told_or_for_twice_as_long_each_time(mock,
         (failure(429, code="insufficient_quota"), 1, "quota"),
         (failure(429, headers={"Retry-After": 86400}), 1, "retry after 86400"),
         (failure(500, "Oops."), 3, "Oops"),
+        ((200, "<html>Sign in</html>", {}), 3, "no completion.*Sign in"),
+        ((200, {"choices": []}, {}), 3, "no completion"),
         (failure(404), 1, "/v1"),
         ((200, "{", {"content-length": 99}), 3, "cannot be reached"),
     ],
@@ -273,7 +281,7 @@ def test_a_slow_reply_is_not_asked_for_again(mock, monkeypatch):
 def test_options_that_a_server_rejects_are_weakened_once(mock):
     complaints = ["Use max_completion_tokens", "temperature", "json_schema", "response_format"]
     mock.script = [failure(400, complaint) for complaint in complaints]
-    assert len(llm_at(mock, reply_tokens=99).extract(TEXTS[:2])) == 2
+    assert len(llm_at(mock, reply_tokens=99, key="x").extract(TEXTS[:2])) == 2
     assert mock.requests[3]["response_format"] == {"type": "json_object"}
     for request in mock.requests[4:]:
         assert set(request) == {"model", "messages", "max_completion_tokens"}

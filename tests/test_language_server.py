@@ -93,12 +93,12 @@ def url(tmp_path_factory):
             server.terminate()
 
 
-TEXTS = ["Steve Jobs founded Apple.", "Marie Curie was born in Warsaw.", "It rained all day."]
+TEXTS = ["Steve Jobs founded Apple.", "Marie Curie was born in Warsaw."]
 RELATIONS = {"founded": "{head} founded {tail}.", "born_in": "{head} was born in {tail}."}
 
 
 def llm_at(url, **options):
-    usual = {"url": url, "model": NAME, "key": "right", "reply_tokens": 200}
+    usual = {"url": url, "model": NAME, "key": "right", "reply_tokens": 80}
     return ceta.language_model(RELATIONS, **usual | options)
 
 

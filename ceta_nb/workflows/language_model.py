@@ -26,12 +26,11 @@ from ..scorers.language.asking import Asker, Estimate
 from ..scorers.language.endpoint import Endpoint
 from ..scorers.language.form import Form
 from ..scorers.language.scorer import LanguageScorer, passages_of
+from ..scorers.wrappers import innermost
 
 # %% ../../nbs/api/workflows/language_model.ipynb #28694fa6
 def _asker_of(model: Model | None) -> Asker | None:
-    scorer = model and model.scorer
-    while hasattr(scorer, "inner"):
-        scorer = scorer.inner
+    scorer = model and innermost(model.scorer)
     return scorer.asker if isinstance(scorer, LanguageScorer) else None
 
 
@@ -121,7 +120,7 @@ def language_model(
     folders = [usual_folder() if keep is True else Path(keep).expanduser()] if keep else []
     limits = checked("budget", budget, Size), checked("parallel", parallel, Count)
     asker = Asker(endpoint, folders, *limits, progress)
-    scorer = LanguageScorer(described.names, asker)
+    scorer = LanguageScorer(described.names, asker.kept.digest, asker)
     settings = {"method": "language-model", "context": "document", "multi_label": True}
     untrained = Fitted(scorer, pd.DataFrame())
     return LanguageModel(

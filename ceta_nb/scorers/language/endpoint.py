@@ -99,19 +99,18 @@ class _Connection:
         try:
             return _Response(200, self._client.post("/chat/completions", body=request, cast_to=str))
         except openai.APIStatusError as error:
-            wait = error.response.headers.get("retry-after", "")
-            return _Response(error.status_code, self._safe(error.response.text), wait)
+            told = error.response.headers.get("retry-after", "")
+            wait = float(told) if re.fullmatch(r"\d+(\.\d+)?", told) else None
+            return _Response(error.status_code, error.response.text, wait)
         except openai.APIConnectionError as error:
             is_slow = type(error.__cause__).__name__ == "ReadTimeout"
-            return _Response(SLOW if is_slow else DOWN, self._safe(str(error.__cause__ or error)))
+            return _Response(SLOW if is_slow else DOWN, str(error.__cause__ or error))
 
-    def _safe(self, said: str) -> str:
-        """A server's words, without the key."""
-        for form in (
-            (key := self._key.get_secret_value(), json.dumps(key)[1:-1]) if self._key else ()
-        ):
-            said = said.replace(form, "***").replace(form.replace("/", r"\/"), "***")
-        return " ".join(said.split())
+    def _without_key(self, said: str) -> str:
+        """A server's words, which may repeat the key as it is or as JSON spells it."""
+        key = self._key.get_secret_value()
+        spelt = (key, in_json := json.dumps(key)[1:-1], in_json.replace("/", r"\/"))
+        return re.sub("|".join(map(re.escape, spelt)), "***", said) if key else said
 
 # %% ../../../nbs/api/scorers/language/endpoint.ipynb #b7b39ef9
 DOWN, SLOW = 0, 1  # in place of an HTTP status
@@ -121,7 +120,7 @@ REFUSED, CUT_OFF, MALFORMED, TOO_LONG = "refused", "cut off", "malformed", "too 
 class _Response(NamedTuple):
     status: int
     body: str
-    retry_after: str = ""
+    retry_after: float | None = None  # seconds
 
 
 class Reply(NamedTuple):
@@ -132,22 +131,17 @@ class Reply(NamedTuple):
     fault: str = ""
 
 
-def reply_in(body: str) -> Reply:
-    """The reply in the body of a successful response."""
-    tokens = None
+def reply_in(body: str) -> Reply | None:
+    """The reply in the body of a successful response, if it has one."""
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
         response = json.loads(body)
-        used = (response.get("usage") or {}).get("total_tokens")
-        tokens, choice = (
-            used if isinstance(used, int) and used > 0 else None,
-            response["choices"][0],
-        )
+        choice, used = response["choices"][0], (response.get("usage") or {}).get("total_tokens")
         message, end = choice.get("message") or {}, choice.get("finish_reason")
+        tokens, text = used if isinstance(used, int) and used > 0 else None, message.get("content")
         if message.get("refusal") or end == "content_filter":
             return Reply("", tokens, REFUSED)
-        if isinstance(text := message.get("content") or "", str):
-            return Reply(text, tokens, CUT_OFF if end == "length" else "")
-    return Reply("", tokens, MALFORMED)
+        return Reply(text if isinstance(text, str) else "", tokens, CUT_OFF * (end == "length"))
+    return None
 
 # %% ../../../nbs/api/scorers/language/endpoint.ipynb #e44d45ac
 def conceded(options: dict[str, Any], complaint: str) -> dict[str, Any] | None:
@@ -164,7 +158,7 @@ def conceded(options: dict[str, Any], complaint: str) -> dict[str, Any] | None:
 
 # %% ../../../nbs/api/scorers/language/endpoint.ipynb #cc3781df
 FIRST_WAIT, LONGEST_WAIT = 1.0, 300.0  # seconds
-_TRIES = {DOWN: 3, 408: 3, 429: 9, 500: 3, 502: 5, 503: 7, 504: 3, 529: 7}
+_TRIES = {DOWN: 3, 200: 3, 408: 3, 429: 9, 500: 3, 502: 5, 503: 7, 504: 3, 529: 7}
 _OF_A_PASSAGE = {
     TOO_LONG: re.compile(r"context[ _](length|size|window)", re.IGNORECASE),
     REFUSED: re.compile(r"content_filter|content_policy"),
@@ -175,8 +169,7 @@ def _wait(response: _Response, tries: int) -> float | None:
     """The seconds until the next try, or `None` if there is to be none."""
     if tries >= _TRIES.get(response.status, 0) or "insufficient_quota" in response.body:
         return None
-    is_told = re.fullmatch(r"\d+(\.\d+)?", response.retry_after)
-    seconds = float(response.retry_after) if is_told else FIRST_WAIT * 2 ** (tries - 1)
+    seconds = response.retry_after or FIRST_WAIT * 2 ** (tries - 1)
     return seconds if seconds <= LONGEST_WAIT else None
 
 
@@ -188,10 +181,14 @@ def _cause(response: _Response) -> str:
         return f"cannot be reached: {said:.200}."
     if status == SLOW:
         return f"gave no reply in {TIMEOUT:.0f} seconds."
+    if status == 200:
+        return f"answered with no completion: {said:.300}"
     if 300 <= status < 400:
         return "redirects elsewhere, and text goes only to the address that you name."
     hint = " Check the model's name, and whether the address should end in /v1." * (status == 404)
-    return f"answered {status}: {said:.300}{hint}" + f" (retry after {wait:.40})" * bool(wait)
+    return f"answered {status}: {said:.300}{hint}" + (
+        f" (retry after {wait:.0f} s)" if wait else ""
+    )
 
 # %% ../../../nbs/api/scorers/language/endpoint.ipynb #8dde26ed
 class Endpoint(_Connection):
@@ -215,8 +212,8 @@ class Endpoint(_Connection):
                 continue
             options = self._options
             response = self._post({"model": self.model, "messages": messages} | options)
-            if response.status == 200:
-                return reply_in(response.body)
+            if response.status == 200 and (reply := reply_in(response.body)):
+                return reply
             if response.status in (400, 413, 422):
                 for fault, words in _OF_A_PASSAGE.items():
                     if words.search(response.body):
@@ -225,6 +222,7 @@ class Endpoint(_Connection):
                     self._options = weaker
                     continue
             if (seconds := _wait(response, tries := tries + 1)) is None:
-                raise Halted(f"{self.url} {_cause(response)}")
+                body = " ".join(self._without_key(response.body).split())
+                raise Halted(f"{self.url} {_cause(response._replace(body=body))}")
             self._resume = max(self._resume, time.monotonic() + seconds)
         raise Halted("The requests were stopped.")

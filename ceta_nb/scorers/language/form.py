@@ -32,9 +32,8 @@ Relations:
 List each entity of those types once, with its name copied exactly from the text.
 Then list each fact that the text states about two of those entities. Use their names, not pronouns.
 Leave out plans, rumours, conditions, denials, and whatever you know only from elsewhere.
-Reply with JSON alone, and with empty lists if there is nothing to report:
-{{"entities": [{{"name": "...", "type": "..."}}], \
-"facts": [{{"head": "...", "relation": "...", "tail": "..."}}]}}"""
+Reply with JSON alone, on one line. It has a list "entities", each with "name" and "type", and \
+a list "facts", each with "head", "relation" and "tail". Either list may be empty."""
 
 
 def _line(each: Description) -> str:

@@ -135,9 +135,9 @@ class LanguageScorer(_Finder, Scorer):
 
     kind, follows_counts, head = "language", False, Sigmoid(negative=0)
 
-    def __init__(self, relations: Sequence[str], asker: Asker | None = None) -> None:
+    def __init__(self, relations: Sequence[str], digest: str, asker: Asker | None = None) -> None:
         super().__init__(asker)
-        self.relations = list(relations)
+        self.relations, self.digest = list(relations), digest  # which tells endpoints apart
 
     def own_entities(self, arithmetic: Callable[[], Any]) -> OwnEntities:
         return OwnEntities(None, Finder(self._find, frozenset(self.asker.endpoint.form.types)))
@@ -160,8 +160,8 @@ class LanguageScorer(_Finder, Scorer):
         raise CetaError("A language model gives answers, and no features.")
 
     def write(self, folder: Path) -> dict[str, Any]:
-        return {"relations": self.relations}
+        return {"relations": self.relations, "digest": self.digest}
 
     @classmethod
     def read(cls, folder: Path, state: dict[str, Any], device: torch.device, load: Load) -> Self:
-        return cls(state["relations"])
+        return cls(state["relations"], state["digest"])
