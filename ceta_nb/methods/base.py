@@ -52,6 +52,10 @@ class Method(Settings, ABC):
         """Whether it can train this head. Any method can train a softmax."""
         return head is SOFTMAX
 
+    def gentler(self) -> dict[str, Any]:
+        """Settings to train again with, if its own make it collapse."""
+        return {}
+
     def why_not_split(self) -> str | None:
         """The reason that its batches cannot be cut into parts, if there is one."""
         return None

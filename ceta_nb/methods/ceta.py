@@ -96,6 +96,9 @@ class Ceta(LossMethod):
         sets: dict[str, Extra] = {"candidates": Candidates(objective)} if self.partial else {}
         return sets | {"relation_ratio": Ratio(objective)}
 
+    def gentler(self) -> dict[str, Any]:
+        return {"brake": 0.5} if self.brake < 0.5 else {}
+
     def why_not_split(self) -> str | None:
         whole = self.discrepancy in ("transport", "sliced")
         return f"the {self.discrepancy} discrepancy compares whole batches" if whole else None

@@ -36,6 +36,7 @@ class Fitted:
     )
     label_counts: Ints | None = None  # as the scorer saw them; None if as the corpus has them
     selector: Selector | None = None
+    recovery: tuple[str, ...] = ()  # what was done about a collapse
 
 
 class ScorerObjective(Objective):

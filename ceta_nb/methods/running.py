@@ -22,6 +22,7 @@ from ..data.corpus import Corpus, fingerprint
 from ..data.formats.annotated.first_reading import first_reading
 from ..data.sampling import RowSampler
 from ..errors import CetaError, CetaWarning, explained
+from .collapse import retrained, with_relations
 from .job import Fitted, Job, Stages
 from .preparing import Prepared, calibrated, warn_of_weak_relations
 from .recipes import Call, Recipe, job_parts, resolve
@@ -148,6 +149,7 @@ def _ensemble(members: dict[str, Fitted]) -> Fitted:
         history.reset_index("member").reset_index(drop=True),
         pd.concat([each.decisions for each in members.values()]).drop_duplicates(ignore_index=True),
         next(iter(members.values())).label_counts,
+        recovery=tuple(f"{name} {note}" for name in members for note in members[name].recovery),
     )
 
 # %% ../../nbs/api/methods/running.ipynb #3941b51a
@@ -158,7 +160,7 @@ def _student(recipe: Recipe, jobs: dict[str, Job]) -> tuple[Fitted | None, bool]
     for name, part in parts.items():
         try:
             with seeded(jobs[name].seed):
-                done[name] = part.method.fit(jobs[name])
+                done[name] = retrained(part, jobs[name], part.method.fit(jobs[name]))
         except KeyboardInterrupt as stop:
             kept, interrupted = getattr(stop, "kept", None), True  # none between two stages
             if reached := kept if isinstance(kept, Fitted) else jobs[name].stages.best:
@@ -190,6 +192,8 @@ def run(recipe: Recipe, data: Prepared, options: Options, kind: type[AnyTrained]
     check_finite(scorer := fitted.scorer, train)
     is_taught = isinstance(recipe.parts[-1].method, Teacher)  # descriptions teach rare relations
     is_tried = recipe.method.chooses_thresholds  # which has a record of each relation
+    if not (is_taught or interrupted):
+        scorer = (fitted := with_relations(recipe, train, fitted)).scorer
     if not (is_taught or is_tried) and (scorer.head.has_thresholds or "source" in train.extra):
         warn_of_weak_relations(
             scorer, train, data.calibrating if scorer.head.has_thresholds else None
@@ -198,6 +202,7 @@ def run(recipe: Recipe, data: Prepared, options: Options, kind: type[AnyTrained]
     counts = RowSampler(train, loop.one_label, loop.pair_limit).counts if counts is None else counts
     settings = recipe.describe() | {"seed": options.seed}
     settings |= {"interrupted": True} if interrupted else {}
+    settings |= {"recovery": "; ".join(fitted.recovery)} if fitted.recovery else {}
     model = kind(
         scorer, dict(zip(train.labels, counts.tolist(), strict=True)), train.negative, train.types,
         settings, fitted.history, fitted.decisions[fitted.decisions.row < data.given],

@@ -7,7 +7,7 @@ __all__ = ['LOG_ZERO', 'Gce', 'Sce']
 
 # %% ../../../nbs/api/methods/losses/robust.ipynb #7353e7e8
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from torch import Tensor
 from torch.nn import functional as F
@@ -21,6 +21,9 @@ class Gce(LossMethod):
     """Generalised cross-entropy."""
 
     q: Annotated[float, "a number above 0, up to 1", lambda q: 0 < q <= 1]
+
+    def gentler(self) -> dict[str, Any]:
+        return {"q": self.q / 4}
 
     def losses(self, z: Tensor, logits: Tensor, labels: Tensor, step: Step) -> dict[str, Tensor]:
         surprise = F.cross_entropy(logits[0], labels, reduction="none")  # -log p_y
@@ -36,6 +39,9 @@ class Sce(LossMethod):
 
     forward_weight: Weight  # α
     reverse_weight: Weight  # β
+
+    def gentler(self) -> dict[str, Any]:
+        return {"forward_weight": 10 * self.forward_weight}
 
     def losses(self, z: Tensor, logits: Tensor, labels: Tensor, step: Step) -> dict[str, Tensor]:
         surprise = F.cross_entropy(logits[0], labels, reduction="none")
