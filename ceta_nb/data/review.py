@@ -21,7 +21,6 @@ import pandas as pd
 
 from .corpus import NEGATIVE_NAMES, Corpus
 from .formats.annotated.first_reading import FirstReading, first_reading, least_apart
-from .issues import require_issues as require_issues
 from .labels import require_corpus, reviewed_rows
 from ..errors import CetaError, CetaWarning, explained
 from ..system.files import check_writable
