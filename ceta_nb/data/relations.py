@@ -32,6 +32,13 @@ class Description(NamedTuple):
     text: str
     head_types: tuple[str, ...] = ()
     tail_types: tuple[str, ...] = ()
+    head_examples: tuple[str, ...] = ()  # names of the head's type, if it has just one
+    tail_examples: tuple[str, ...] = ()
+
+    def ends(self) -> list[tuple[tuple[str, ...], tuple[str, ...]]]:
+        """The types and the example names of its head, and those of its tail."""
+        given = (self.head_types, self.head_examples), (self.tail_types, self.tail_examples)
+        return [(kinds, names if len(kinds) == 1 else ()) for kinds, names in given]
 
     def words(self) -> set[str]:
         """Its own longer words, which carry its meaning."""
@@ -42,6 +49,11 @@ class Description(NamedTuple):
         return PLACEHOLDER.sub(lambda m: head if m[1].lower() == "head" else tail, self.text)
 
 # %% ../../nbs/api/data/relations.ipynb #ab61a2bb
+def _as_cell(names: tuple[str, ...]) -> str:
+    """A lone name gets a bar too, so that a comma in it is not read as parting two names."""
+    return "|".join(names) + "|" * (len(names) == 1)
+
+
 @dataclass(frozen=True)
 class Relations:
     """The descriptions of some relations."""
@@ -59,9 +71,19 @@ class Relations:
         return tuple(sorted({t for d in self.descriptions for t in d.head_types + d.tail_types}))
 
     @cached_property
+    def examples(self) -> dict[str, tuple[str, ...]]:
+        """The example names of each type that has any, from all the descriptions."""
+        pooled: dict[str, tuple[str, ...]] = {}
+        for kinds, names in (end for each in self.descriptions for end in each.ends() if end[1]):
+            kind = match_type(kinds[0], [*pooled]) or kinds[0]
+            pooled[kind] = tuple(dict.fromkeys(pooled.get(kind, ()) + names))
+        return pooled
+
+    @cached_property
     def digest(self) -> str:
         """A hash, by which a stored run remembers its descriptions."""
-        return hashlib.sha256(json.dumps(self.descriptions).encode()).hexdigest()[:16]
+        stated = [each if self.examples else each[:4] for each in self.descriptions]
+        return hashlib.sha256(json.dumps(stated).encode()).hexdigest()[:16]
 
     def fits(self, corpus: Corpus, swapped: bool = False) -> Mask:
         """(N, descriptions): whether each row's two types suit each description."""
@@ -82,5 +104,11 @@ class Relations:
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each description, as a user would write it."""
-        rows = [(r, text, "|".join(h), "|".join(t)) for r, text, h, t in self.descriptions]
-        return pd.DataFrame(rows, columns=["relation", "description", "head_type", "tail_type"])
+        rows = [
+            (d.relation, d.text, *map("|".join, kinds), *map(_as_cell, names))
+            for d in self.descriptions
+            for kinds, names in [zip(*d.ends(), strict=True)]
+        ]
+        columns = ["relation", "description", "head_type", "tail_type"]
+        table = pd.DataFrame(rows, columns=[*columns, "head_examples", "tail_examples"])
+        return table if self.examples else table[columns]
