@@ -6,29 +6,34 @@
 __all__ = ['TypeMatcher', 'Wants', 'Finders', 'is_declined', 'choose_finders']
 
 # %% ../../nbs/api/entities/choosing.ipynb #86f531a8
-import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from ..data.corpus import Corpus
 from ..data.pairs import Window, windows
 from ..data.relations import Relations
 from ..data.types import match_type, with_types
+from ..data.values import AMOUNTS
 from ..doc import Context, Doc, Mention
 from ceta_nb.entities.finders import (
+    DEFAULT_TYPES,
+    Examples,
     Finder,
+    example_finder,
     list_finder,
     longest,
+    lookalike_finder,
     pattern_finder,
     tagger_finder,
     value_finder,
 )
 from .linking import linked
 from .names import Gazetteer
-from .values import VALUES, value_types
+from .values import VALUES, spoken_of, value_types
 from ..errors import CetaError, CetaWarning, unknown
 
 # %% ../../nbs/api/entities/choosing.ipynb #1cc17da4
@@ -64,13 +69,6 @@ class TypeMatcher:
         return with_types(corpus, [*map(self._match, corpus.types)])
 
 # %% ../../nbs/api/entities/choosing.ipynb #ea17510b
-_OF_VALUES = re.compile(
-    r"(?<![a-z])(date|year|when|time|number|amount|age|count|population|price)s?(?![a-z])"
-    r"|\b(on|since|until) \{",
-    re.IGNORECASE,
-)
-
-
 class Wants:
     """The entity types that a model has a use for. `given` settles some by hand."""
 
@@ -100,14 +98,25 @@ class Wants:
     def values(self, asked: bool) -> dict[str, str]:
         """The type to give each kind of value that is to be found."""
         known = value_types([*self.given, *self.known])
-        texts = (
-            [f"{d.relation} {d.text}" for d in self.relations.descriptions]
-            if self.relations
-            else []
-        )
-        spoken_of = any(map(_OF_VALUES.search, texts))
-        everything = (asked or spoken_of) if self.any_type else (asked and not known)
-        return {kind: kind for kind in VALUES if everything} | known
+        kinds = VALUES.keys() - AMOUNTS if asked and not known else set()
+        if self.any_type and self.relations:
+            spoken = (kind for each in self.relations.descriptions for kind in spoken_of(each))
+            kinds = set(VALUES if asked else spoken)
+        return {kind: kind for kind in VALUES if kind in kinds} | known
+
+    def examples(self, finders: Sequence[Finder] = ()) -> Examples:
+        """The example names of each type that is not skipped, and that none of these finds."""
+        given = self.relations.examples if self.relations else {}
+        settled = [*self.matcher.skipped, *self.offered(finders)]
+        return {kind: names for kind, names in given.items() if not match_type(kind, settled)}
+
+    def offered(self, finders: Sequence[Finder]) -> set[str]:
+        """The types that these finders are known to give, as the user has matched them."""
+        return {self.given.get(kind) or kind for finder in finders for kind in finder.types or ()}
+
+    def has_use_for(self, kinds: Sequence[str]) -> bool:
+        """Whether an entity of one of these types could be an end of a relation."""
+        return self.any_type or any(match_type(k, [*self.known, *self.given]) for k in kinds)
 
 # %% ../../nbs/api/entities/choosing.ipynb #db4729bc
 def _check_types(wants: Wants, finders: Sequence[Finder]) -> None:
@@ -115,7 +124,7 @@ def _check_types(wants: Wants, finders: Sequence[Finder]) -> None:
     if any(finder.types is None for finder in finders):
         return
     found = {kind for finder in finders for kind in finder.types or ()}
-    offered = {wants.given.get(kind) or kind for kind in found}
+    offered = wants.offered(finders)
 
     def lacking(slot: Sequence[str]) -> Sequence[str]:
         return () if any(match_type(kind, slot) for kind in offered) else slot
@@ -133,11 +142,16 @@ def _check_types(wants: Wants, finders: Sequence[Finder]) -> None:
         missing = sorted({kind for _, types in needs for kind in types})
         lost = ", ".join(dict.fromkeys(relation for relation, _ in needs))
     if missing := [kind for kind in missing if not match_type(kind, [*wants.matcher.skipped])]:
+        by_example = (
+            "Give about 20 example names of each in the relations, as head_examples or "
+            "tail_examples, parted by |. In extract you can instead add"
+        )
         raise CetaError(
             f"Nothing here finds entities of type {', '.join(missing):.200}, so {lost:.200} would "
-            f"never be extracted. The types found are {', '.join(sorted(found)):.200}. Add "
-            "entities=, tagger=, patterns= or values=True, or match a type with types= (--type). "
-            f"To go on without them, give types={{{missing[0]!r}: None}}."
+            f"never be extracted. The types found are {', '.join(sorted(found)):.200}. "
+            f"{by_example if wants.relations else 'Add'} entities=, tagger=, patterns= or "
+            "values=True, match a type with types= (--type), or go on without it by "
+            f"types={{{missing[0]!r}: None}}."
         )
 
 # %% ../../nbs/api/entities/choosing.ipynb #b7824e72
@@ -193,14 +207,20 @@ def choose_finders(
         raise CetaError(f"values must be True, False or None, not {values!r:.40}.")
     is_list = isinstance(entities, Gazetteer)
     is_open = entities is None or not (tagger is None or is_declined(tagger))
+    tagging = partial(tagger_finder, device=device, arithmetic=arithmetic, wanted=wants.known)
     finders = [pattern_finder(kind, pattern) for kind, pattern in (patterns or {}).items()]
     if entities is not None:
-        first = list_finder(entities) if is_list else tagger_finder(entities, device, arithmetic)
-        finders.insert(0, first)
-    if is_open and not is_declined(tagger):
-        finders.append(tagger_finder(tagger, device, arithmetic))
+        finders.insert(0, list_finder(entities) if is_list else tagging(entities))
+    is_idle = tagger is None and wants.examples() and not wants.has_use_for(DEFAULT_TYPES)
+    if is_open and not (is_declined(tagger) or is_idle):
+        finders.append(tagging(tagger))
     if (is_open if values is None else values) and (types := wants.values(asked=bool(values))):
         finders.append(value_finder(types))
+    if is_open or all(finder.types is not None for finder in finders):
+        if lacking := wants.examples(finders):
+            finders.append(lookalike_finder(lacking, device))
+        if named := wants.examples() if is_open else lacking:
+            finders.insert(int(entities is not None), example_finder(named))
     if not (finders := [*map(wants.of, finders)]):
         raise CetaError("With no tagger, nothing finds the entities. Give entities= or patterns=.")
     is_deliberate = is_list and not is_open and wants.relations is None  # a short list of names

@@ -66,6 +66,7 @@ class Tagger:
             raise CetaError(f"{name} is not an entity tagger: it has no tag 'O'.")
         config.id2label = {i: plain_tag(tag) for i, tag in config.id2label.items()}
         self.types = frozenset(tag[2:] for tag in config.id2label.values() if tag != "O")
+        self.vocabulary: dict[str, int] = tokenizer.get_vocab()
         tokenizer.model_max_length = min(tokenizer.model_max_length, token_limit(config))
         place, self._turn = choose_device(device), Lock()  # a tokenizer serves one thread at a time
         size = 8 if place.type == "cpu" else 32  # a CPU pays for every token of padding
