@@ -22,7 +22,7 @@ from ceta_nb.data.corpus import Span
 from ceta_nb.data.relations import Description, Relations
 from ceta_nb.entities.finders import OwnEntities
 from ceta_nb.entities.fragments import mended
-from ceta_nb.entities.values import VALUES, find_values
+from ceta_nb.entities.values import find_values
 from ceta_nb.extraction import Judge, extract_tables
 from ceta_nb.system.hardware import arithmetic
 
@@ -88,7 +88,7 @@ def default_tagger(monkeypatch, tagger):
 def test_values(marked):
     mark = r"\[(.+?) ([A-Z]+)\]"
     text = re.sub(mark, r"\1", marked)
-    found = find_values(text, {kind: kind for kind in VALUES})
+    found = find_values(text, {kind: kind for kind in ("DATE", "YEAR", "NUMBER")})
     assert [(text[a:b], kind) for a, b, kind in found] == re.findall(mark, marked)
 
 

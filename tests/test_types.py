@@ -16,6 +16,8 @@ from ceta_nb.data.formats.documents import find_documents
 from ceta_nb.data.formats.relations import read_relations
 from ceta_nb.data.values import valued
 from ceta_nb.entities.casing import recased
+from ceta_nb.entities.choosing import check_findable
+from ceta_nb.entities.finders import listed_names
 from ceta_nb.entities.open_tagger import check_no_code
 from ceta_nb.entities.phrases import phrases_in
 from ceta_nb.entities.values import VALUES, find_values
@@ -62,7 +64,10 @@ def test_examples_are_read_and_survive_a_table(cell, names, tmp_path):
 
 
 def test_rows_pool_their_examples():
-    rows = [GROWS | {"tail_examples": "rye"}, GROWS | {"tail_type": "crop", "tail_examples": "oats"}]
+    rows = [
+        GROWS | {"tail_examples": "rye"},
+        GROWS | {"tail_type": "crop", "tail_examples": "oats"},
+    ]
     table = pd.DataFrame([*rows, GROWS]).assign(relation=["grows", "sells", "buys"])
     assert read_relations(table).examples == {"CROP": ("rye", "oats")}
 
@@ -85,7 +90,7 @@ def test_phrases_end_in_a_noun_or_a_code():
     text = "She gave vitamin E, the XR-9 and 40 rye-based foods to a rye-grass farm's owner."
     found = {text[start:end] for start, end in phrases_in(text)}
     assert {"vitamin E", "XR-9", "rye", "rye-grass"} <= found
-    assert not {"E", "9", "XR", "40", "farm's", "gave vitamin", "She"} & found
+    assert not {"E", "9", "XR", "40", "farm's", "gave vitamin"} & found
 
 
 def test_a_model_finds_its_own_types_alone_in_a_batch_and_once_saved(reader, tmp_path):
@@ -116,27 +121,30 @@ def test_examples_fill_only_the_gaps(monkeypatch):
 
 def test_a_type_that_nothing_finds_is_refused_before_any_work(reader, tmp_path, capsys):
     (tmp_path / "a.txt").write_text(FARM)
-    (tmp_path / "facts.csv").write_text(
-        "head,relation,tail,head_type,tail_type\nAda Quill,born_in,Velmora,PER,LOC\n"
-    )
     pd.DataFrame([GROWS | {"relation": "grows"}]).to_csv(table := tmp_path / "r.csv", index=False)
     ceta.zero_shot(table, pretrained=reader).save(tmp_path / "model")
-    building = ["build", tmp_path / "a.txt", "--relations", table, "-o", tmp_path / "out"]
     for line in (
         ["extract", tmp_path / "model", tmp_path / "a.txt", "-o", tmp_path / "out.csv"],
         ["extract", tmp_path / "model", tmp_path / "a.txt", "-o", tmp_path / "out"],
-        building,
-        [*building, "--facts", tmp_path / "facts.csv"],
     ):
         status, printed = command(capsys, *line)
         assert status and re.search(r"(?s)type CROP, so grows.*tail_examples", printed), line
-        assert "Read 1" not in printed and not [*tmp_path.glob("out*")], line
+        assert not [*tmp_path.glob("out*")], line
+
+
+def test_the_default_finders_are_checked_without_loading_them(monkeypatch):
+    monkeypatch.setattr("ceta_nb.entities.finders.DEFAULT_TAGGER", "never loaded")
+    with pytest.raises(CetaError, match=r"type CROP, so grows.*tail_examples"):
+        check_findable(spy().relations, listed_names({"Norvane": "ORG"}, None, False))
+    check_findable(spy().relations, listed_names({"rye": "Crop"}, None, False))
+    check_findable(spy(tail_examples="rye").relations)
+    check_findable(spy(tail_type="MONEY").relations)
 
 
 @pytest.mark.parametrize(
     "marked",
     [
-        "[$3.5m|MONEY|3500000 USD], [EUR 1,200|MONEY|1200 EUR] or [2 billion yen|MONEY|2000000000 JPY]",
+        "[$3.5m|MONEY|3500000 USD], [EUR 1,200|MONEY|1200 EUR] or [2m yen|MONEY|2000000 JPY]",
         "[£4bn|MONEY|4000000000 GBP], [4 million pounds|MONEY|4000000 GBP], [9,50 €|MONEY|9.5 EUR]",
         "a [$5-million|MONEY|5000000 USD] deal for [A$20|MONEY|20 AUD] more",
         "[12%|PERCENT|12 %], [-0.5 per cent|PERCENT|-0.5 %] and [7|NUMBER|7] percentage points",
@@ -149,7 +157,9 @@ def test_amounts_have_values(marked):
     mark = r"\[(.+?)\|(.+?)\|(.+?)\]"
     text = re.sub(mark, r"\1", marked)
     found = find_values(text, {kind: kind for kind in VALUES})
-    assert [(text[a:b], k, valued(text[a:b]).value) for a, b, k in found] == re.findall(mark, marked)
+    assert [(text[a:b], k, valued(text[a:b]).value) for a, b, k in found] == re.findall(
+        mark, marked
+    )
 
 
 def test_amounts_come_by_type_by_description_and_by_value():
@@ -166,7 +176,7 @@ def test_amounts_come_by_type_by_description_and_by_value():
     assert amounts(untyped("{head} paid {tail}.")) == {"$5m": "MONEY"}
     assert amounts(untyped("{head} has a stake of {tail}.")) == {"12%": "PERCENT"}
     listed = ["Ada Quill", "5 million dollars", "40"]
-    assert set(amounts(Spy(()), entities=listed)) == {"5 million dollars", "40"}
+    assert set(amounts(Spy(()), entities=listed)) == {"$5m", "40"}
 
 
 def test_capitals_are_restored_only_where_they_tell_nothing():

@@ -21,6 +21,8 @@ from scipy.special import logit
 from ..data.corpus import Corpus, Ints
 from ..data.relations import Mask, Relations
 from ..data.types import usual_type
+from ..data.values import AMOUNTS
+from ..entities.values import spoken_of, value_types
 from ..evaluation.metrics import Floats
 from ..networks.entailment import Question
 from .answers import ask
@@ -227,6 +229,16 @@ class Claims(Entailment):
         )
 
 # %% ../../nbs/api/scorers/claims.ipynb #31ce5e1e
+def _unspoken(relations: Relations, types: Sequence[str]) -> Mask:
+    """(types + 1, descriptions): whether it is a type of amount that nothing there suggests."""
+    kinds = [value_types([kind]).keys() & AMOUNTS for kind in (*types, "")]
+    expected = [
+        spoken_of(d) | value_types(d.head_types + d.tail_types).keys()
+        for d in relations.descriptions
+    ]
+    return np.array([[bool(own and not own & each) for each in expected] for own in kinds])
+
+
 def _handicaps(scorer: Claims, corpus: Corpus, rows: Sequence[int]) -> Floats:
     """For each claim about these rows. That of a claim which is ruled out is infinite."""
     is_usual = [[usual_type(kind) == usual for usual in NOUNS] for kind in (*corpus.types, "")]
@@ -234,6 +246,7 @@ def _handicaps(scorer: Claims, corpus: Corpus, rows: Sequence[int]) -> Floats:
     types = corpus.mentions[corpus.pairs[rows], 3]  # (S, 2); -1 is no type
     odd = as_head[types] + as_tail[types[:, ::-1]]
     fits = np.stack([scorer.relations.fits(corpus, turn)[rows] for turn in (False, True)], axis=1)
+    odd += CAP * _unspoken(scorer.relations, corpus.types)[types].any(1, keepdims=True)
     is_reworded = np.arange(len(scorer.odd)) >= len(scorer.odd) - len(scorer.wordings)
     return np.where(fits & (odd < 2 * CAP), odd + REWORDED * is_reworded, np.inf)
 
