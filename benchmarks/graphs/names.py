@@ -5,7 +5,6 @@ spelling of an entity, and belongs where most of its mentions do. CDR's ids hold
 set, so each set is one graph. Re-DocRED's hold within a document, so each document is one.
 """
 
-import json
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -16,9 +15,9 @@ from random import Random
 from typing import Any, NamedTuple
 
 from benchmarks.building.cdr import annotated_file
+from benchmarks.graphs.gold import docred_records
 from benchmarks.speed.large_collections import WORDS
 from ceta_nb.data.datasets.docred import spaced
-from ceta_nb.data.datasets.download import RE_DOCRED, fetch
 from ceta_nb.data.pairs import Window
 from ceta_nb.data.sentences import split_sentences
 from ceta_nb.doc import Doc
@@ -56,11 +55,7 @@ def _marked(record: Any) -> Marked:
 
 
 def re_docred(part: slice) -> list[list[Marked]]:
-    files = fetch(RE_DOCRED)
-    records = [
-        record for name in RE_DOCRED.files for record in json.loads(files[name].read_bytes())
-    ]
-    return [[_marked(record)] for record in records[part]]
+    return [[_marked(record)] for record in docred_records()[part]]
 
 
 SETS: dict[str, Callable[[], list[list[Marked]]]] = {
