@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import torch
 from support import TINY_BERT, command, tiny_reader
+from test_claims import answers, holding, scorer_of  # noqa: F401
 from test_entities import Spy, default_tagger, seen, tagger  # noqa: F401
 
 import ceta_nb as ceta
@@ -22,6 +23,7 @@ from ceta_nb.entities.open_tagger import check_no_code
 from ceta_nb.entities.phrases import phrases_in
 from ceta_nb.entities.values import VALUES, find_values
 from ceta_nb.extraction import Extraction
+from ceta_nb.scorers.references import Reference, references
 from ceta_nb.system.hardware import seeded
 
 CROPS = ["rye", "sugar beet", "rice", "maize", "oats", "wheat"]
@@ -185,6 +187,22 @@ def test_capitals_are_restored_only_where_they_tell_nothing():
         assert recased(text, vocabulary).startswith("Odilia Smith joined IBM'")
     assert recased("The smith joined ibm.", vocabulary) == "The smith joined ibm."
     assert len(recased("İZMİR ßtraße".upper(), vocabulary)) == len("İZMİR ßtraße".upper())
+
+
+def test_a_dateline_is_recased_and_is_no_subject():
+    text = "OSLO, March 4 - Norvane grew. It is a mill."
+    assert recased(text, {"March": 1}).startswith("Oslo, March 4 - Norvane")
+    assert recased("IBM - a firm - grew.", {}) == "IBM - a firm - grew."
+    names = [Reference(0, 4, 0, "location"), Reference(16, 23, 1, "organization")]
+    assert [[r.entity for r in each] for each in references(text, names).values()] == [[1], [1]]
+
+
+def test_an_amount_goes_only_to_the_relations_that_speak_of_it(answers):  # noqa: F811
+    answers |= {"Ann paid Bo.": 9.0, "Ann got Bo.": 9.0}
+    both = scorer_of({"paid": "{head} paid {tail}.", "got": "{head} got {tail}."})
+    assert holding(both, types=("ORG", "ORG"))[0] == ["paid", "got"]
+    assert holding(both, types=("ORG", "MONEY"))[0] == ["paid"]
+    assert holding(scorer_of({"got": "{head} got {tail}."}), types=("ORG", "MONEY"))[0] == ["got"]
 
 
 def test_gliner_needs_its_extra_and_runs_no_code(tmp_path, monkeypatch):

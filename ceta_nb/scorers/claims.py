@@ -230,13 +230,14 @@ class Claims(Entailment):
 
 # %% ../../nbs/api/scorers/claims.ipynb #31ce5e1e
 def _unspoken(relations: Relations, types: Sequence[str]) -> Mask:
-    """(types + 1, descriptions): whether it is a type of amount that nothing there suggests."""
+    """(types + 1, descriptions): whether it is an amount that only other descriptions speak of."""
     kinds = [value_types([kind]).keys() & AMOUNTS for kind in (*types, "")]
     expected = [
         spoken_of(d) | value_types(d.head_types + d.tail_types).keys()
         for d in relations.descriptions
     ]
-    return np.array([[bool(own and not own & each) for each in expected] for own in kinds])
+    fits = np.array([[bool(own & each) for each in expected] for own in kinds])
+    return ~fits & fits.any(1, keepdims=True)
 
 
 def _handicaps(scorer: Claims, corpus: Corpus, rows: Sequence[int]) -> Floats:
@@ -246,7 +247,7 @@ def _handicaps(scorer: Claims, corpus: Corpus, rows: Sequence[int]) -> Floats:
     types = corpus.mentions[corpus.pairs[rows], 3]  # (S, 2); -1 is no type
     odd = as_head[types] + as_tail[types[:, ::-1]]
     fits = np.stack([scorer.relations.fits(corpus, turn)[rows] for turn in (False, True)], axis=1)
-    odd += CAP * _unspoken(scorer.relations, corpus.types)[types].any(1, keepdims=True)
+    fits &= ~_unspoken(scorer.relations, corpus.types)[types].any(1, keepdims=True)
     is_reworded = np.arange(len(scorer.odd)) >= len(scorer.odd) - len(scorer.wordings)
     return np.where(fits & (odd < 2 * CAP), odd + REWORDED * is_reworded, np.inf)
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from ..data.corpus import Corpus
 from ..data.sentences import sentence_ends
 from ..data.types import usual_type
+from ..entities.casing import after_dateline
 from ..entities.linking import whole_names
 from ..entities.values import value_types
 
@@ -79,6 +80,7 @@ def references(text: str, names: Sequence[Reference], line_ends: Iterable[int] =
     found: Sentences = {}
     called: dict[int | None, str] = {}  # "he", "she", "it" or "firm"
     for start, end in pairwise([0, *sorted(ends)]):
+        start = min(after_dateline(text, start), end)  # whose town is no subject of the story
         own, earlier = [n for n in names if start <= n.start < end], [*found.values()][-REACH:]
         for name in own:
             if title := _TITLE.search(text, max(0, name.start - 6), name.start):
