@@ -11,6 +11,7 @@ from itertools import product
 
 import pytest
 from endpoint import TOKENS, Mock, completion, failure, filled, honest
+from support import command
 
 import ceta_nb as ceta
 from ceta_nb.errors import Halted
@@ -364,3 +365,45 @@ def test_the_missing_client_is_named(mock, monkeypatch):
     monkeypatch.setitem(sys.modules, "openai", None)
     with pytest.raises(ceta.CetaError, match=r"ceta_nb\[llm\]"):
         llm_at(mock)
+
+
+def test_a_graph_grows_only_through_an_endpoint_that_the_user_names(mock, tmp_path, capsys):
+    folder = tmp_path / "graph"
+    ceta.build(TEXTS[:2], annotator=llm_at(mock, key=KEY), folder=folder).close()
+    assert f"Sending 2 passages to {mock.url}" in capsys.readouterr().out
+    with ceta.open_graph(folder) as graph:
+        assert facts_of(graph.facts) == sorted(FACTS[:2])
+        with pytest.raises(Halted, match="Name the endpoint yourself"):
+            graph.add(TEXTS[2:4])
+    assert len(mock.requests) == 2
+    with ceta.build(TEXTS[:3], annotator=llm_at(mock), folder=folder) as graph:
+        assert facts_of(graph.facts) == sorted(FACTS[:3]) and len(mock.requests) == 3
+    saved = b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+    assert b"secret" not in saved and b"127.0.0.1" not in saved
+
+
+def test_a_build_that_is_stopped_skips_no_document_and_goes_on(mock, tmp_path):
+    options = {"folder": tmp_path / "graph", "progress": False}
+    with pytest.raises(Halted, match="Nothing was sent"):
+        ceta.build(TEXTS[:30], annotator=llm_at(mock, budget=9000), **options)
+    mock.script = [honest, failure(402)]
+    with pytest.raises(Halted, match="402"):
+        ceta.build(TEXTS[:3], annotator=llm_at(mock, parallel=1), **options)
+    with ceta.build(TEXTS[:3], annotator=llm_at(mock), **options) as graph:
+        assert facts_of(graph.facts) == sorted(FACTS[:3]) and len(mock.requests) == 4
+
+
+def test_the_command_builds_with_a_language_model(mock, tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CETA_API_KEY", KEY)
+    (tmp_path / "a.txt").write_text(TEXT)
+    (tmp_path / "r.csv").write_text("relation,description\nfounded,{head} founded {tail}.\n")
+    start, named = ["build", "a.txt", "-o", "graph"], ["--llm-url", mock.url, "--llm-model", "m"]
+    for flags in (named, ["--relations", "r.csv", *named[2:]], ["--llm-budget", 5]):
+        code, printed = command(capsys, *start, *flags)
+        assert code == 2 and "--llm-url, --llm-model and --relations" in printed
+    start += ["--relations", "r.csv", *named]
+    assert "Nothing was sent" in command(capsys, *start, "--llm-budget", 10)[1]
+    code, printed = command(capsys, *start)
+    assert code == 0 and "holds 1 facts" in printed and f"used {TOKENS} tokens" in printed
+    assert [each["authorization"] for each in mock.headers] == [f"Bearer {KEY}"]

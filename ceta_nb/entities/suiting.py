@@ -27,18 +27,15 @@ def _is_same(one: Mention, other: Mention) -> bool:
 
 
 def votes_on(docs: Iterable[Doc], listed: Finder, tagger: Finder) -> Votes:
-    """What the tagger makes of the listed mentions in the first sentences that have any."""
+    """What the tagger makes of the listed mentions in two sentences of each first document."""
 
-    def with_names() -> Iterator[tuple[Window, list[Mention]]]:
-        for doc in docs:
-            for sentence in windows(doc, "sentence"):
-                if names := [m for m in listed.find([sentence])[0] if m.entity.value is None]:
-                    yield sentence, names
+    def with_names(doc: Doc) -> Iterator[tuple[Window, list[Mention]]]:
+        for sentence in windows(doc, "sentence"):
+            if names := [m for m in listed.find([sentence])[0] if m.entity.value is None]:
+                yield sentence, names
 
-    sample, votes = (
-        list(islice(with_names(), SENTENCES)),
-        defaultdict[str | None, Counter[str | None]](Counter),
-    )
+    sample = list(islice((s for doc in docs for s in islice(with_names(doc), 2)), SENTENCES))
+    votes: Votes = defaultdict(Counter)
     for (_, names), tagged in zip(sample, tagger.find([s for s, _ in sample]), strict=True):
         for name in names:
             votes[name.type][next((m.type for m in tagged if _is_same(name, m)), "")] += 1

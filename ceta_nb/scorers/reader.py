@@ -29,7 +29,7 @@ from ..evaluation.metrics import Floats
 from ..evaluation.unlabelled import Trial
 from ..networks.encoders.joint import Joint, find_names
 from ..networks.tags import SURE
-from .base import Load
+from .base import Load, read_entities
 from .network import Network
 
 # %% ../../nbs/api/scorers/reader.ipynb #f6ae2cf7
@@ -134,8 +134,7 @@ class Reader(Network):
     @classmethod
     def read(cls, folder: Path, state: dict[str, Any], device: torch.device, load: Load) -> Self:
         reader = super().read(folder, state, device, load)
-        listed = (Entity(*each) for each in json.loads((folder / "entities.json").read_bytes()))
-        reader.known = [each._replace(aliases=tuple(each.aliases)) for each in listed]
+        reader.known = read_entities(json.loads((folder / "entities.json").read_bytes()))
         reader.joins, reader.cuts = np.array(state["joins"], dtype=bool), np.array(state["cuts"])
         reader.coverage, reader.trials = state["coverage"], [Trial(*t) for t in state["trials"]]
         return reader

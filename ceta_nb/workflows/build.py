@@ -17,7 +17,7 @@ from ..config.settings import Seed
 from ..config.settings import checked as valid
 from ..data.checked import only_checked, with_checked
 from ..data.corpus import Corpus, fingerprint
-from ..data.formats.documents import Texts, find_documents
+from ..data.formats.documents import Document, Texts, find_documents
 from ..data.formats.reading import read
 from ..data.formats.relations import read_relations
 from ..errors import CetaError, CetaWarning
@@ -32,6 +32,7 @@ from ceta_nb.workflows.building.learning import (
 from .building.reporting import in_words, trust_table
 from .building.surveying import best_survey, survey
 from .graphs import Graph
+from .language_model import is_remote, quote
 
 # %% ../../nbs/api/workflows/build.ipynb #c9a74305
 def _digest(given: Given, clean: Corpus | None, seed: int) -> str:
@@ -40,7 +41,7 @@ def _digest(given: Given, clean: Corpus | None, seed: int) -> str:
         labeller and (sorted(labeller.knowledge.facts.items()), sorted(labeller.entities.items())),
         labeller and labeller.entities.local,
         described and described.digest,
-        annotator and (annotator.settings, annotator.relations and annotator.relations.digest),
+        annotator and (annotator.settings, annotator.digest),
         clean and fingerprint(clean),
         seed,
     ]
@@ -81,8 +82,20 @@ def _learn(
     graph.use(model, rows, digest, report=trust_table(model.scorer, plan.described.names))
 
 # %% ../../nbs/api/workflows/build.ipynb #9ea2bf41
-def _plan(texts: Any, given: Given, seed: int, paths: bool | None, encoding: str) -> Plan:
-    documents = list(find_documents(texts, paths, encoding))
+def _given(
+    facts: Any, aliases: Any, relations: Any, annotator: Model | None, encoding: str
+) -> Given:
+    labeller, described = None, annotator and require_model(annotator).relations
+    if facts is not None:
+        labeller = Labeller(
+            facts, context="document", tagger=False, aliases=aliases, encoding=encoding
+        )
+    if relations is not None:
+        described = read_relations(relations, encoding)
+    return Given(labeller, described, annotator)
+
+
+def _plan(documents: list[Document], given: Given, seed: int, encoding: str) -> Plan:
     if given.labeller is None:
         return Plan(survey(documents, None, seed, encoding), given)
     seen, labeller = best_survey(documents, given.labeller, seed)
@@ -92,14 +105,19 @@ def _plan(texts: Any, given: Given, seed: int, paths: bool | None, encoding: str
     return Plan(seen, given._replace(labeller=labeller))
 
 
-def _announce(plan: Plan, say: Callable[[object], None]) -> None:
+def _announce(
+    plan: Plan, documents: list[Document], encoding: str, say: Callable[[object], None]
+) -> None:
     say(plan.seen)
     if plan.seen.found.known and plan.seen.found.is_poor():
         say(plan.seen.found.advice())
-    work = f"Training on {len(plan.seen.sample):,} passages, and then reading them all,"
-    if not plan.trains:
-        work = "That is too little to train on. Asking an entailment model about each passage"
-    say(f"{work} will take {in_words(plan.seconds())}.")
+    if cost := quote(plan.given.annotator, plan.taught if plan.trains else documents, encoding):
+        say(cost)
+    took = f"will take {in_words(plan.seconds())}."
+    if plan.trains:
+        say(f"Training on {len(plan.seen.sample):,} passages, and then reading them all, {took}")
+    elif cost is None:
+        say(f"That is too little to train on. Asking an entailment model about each passage {took}")
 
 # %% ../../nbs/api/workflows/build.ipynb #e1514118
 def build(
@@ -114,26 +132,20 @@ def build(
     aliases: other names, as a dict from entity to names or a table with `entity` and `alias`.
     relations: a sentence for each relation, as for `zero_shot`.
     checked: rows that a person has checked, as a corpus or its file.
-    annotator: a document model that labels in place of the default entailment model.
+    annotator: a document model, such as a `language_model`, that labels the training passages.
     folder: where the graph is kept. The same call again goes on after a kill, and takes in new
         documents. With no folder, nothing is left on disk.
     progress: say what was found, how long the work will take, and what can be trusted.
     """
     seed, say = valid("seed", seed, Seed), print if progress else lambda line: None
     texts = list(texts) if isinstance(texts, Iterator) else texts
-    find_documents(texts, paths, encoding)  # which refuses a wrong path before any work
+    documents = find_documents(texts, paths, encoding)  # which refuses a wrong path before any work
     if facts is None and aliases is not None:
         raise CetaError("Aliases are other names for the entities of the facts. Give facts too.")
     place = None if folder is None else Path(folder).expanduser()
     if facts is None and relations is None and annotator is None:
         raise CetaError("Give facts= (--facts), or a sentence for each relation in relations=.")
-    given = Given(
-        None
-        if facts is None
-        else Labeller(facts, context="document", tagger=False, aliases=aliases, encoding=encoding),
-        None if relations is None else read_relations(relations, encoding),
-        annotator and require_model(annotator),
-    )
+    given = _given(facts, aliases, relations, annotator, encoding)
     if not isinstance(checked, Corpus | None):
         checked = read(checked, encoding=encoding)
     clean = None if checked is None else only_checked(checked) or None
@@ -141,9 +153,10 @@ def build(
     if graph.made_from != digest:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Skipped", CetaWarning)  # `add` will name those files
-            plan = _plan(texts, given, seed, paths, encoding)
-        if plan.trains or graph.made_from != f"{digest}, untrained":
-            _announce(plan, say)
+            plan = _plan(documents := list(documents), given, seed, encoding)
+        # A saved model holds no address, so one that asks an endpoint is handed over each time.
+        if plan.trains or is_remote(annotator) or graph.made_from != f"{digest}, untrained":
+            _announce(plan, documents, encoding, say)
             _learn(graph, plan, clean, digest, seed, progress)
     say(graph.add(texts, paths=paths, encoding=encoding, progress=progress))
     if (report := graph.report) is not None:

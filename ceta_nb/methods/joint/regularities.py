@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['RAREST_TYPE', 'UNTYPED', 'Fact', 'MIRRORED_SHARE', 'FEWEST_MIRRORED', 'joined_types', 'with_a_type_for_all',
-           'mirrors', 'with_mirrors']
+           'by_pair', 'mirrors', 'with_mirrors']
 
 # %% ../../../nbs/api/methods/joint/regularities.ipynb #4d949c78
 from collections import Counter
@@ -50,11 +50,17 @@ Fact = tuple[str, str, str]  # the head's id, the relation and the tail's id
 MIRRORED_SHARE, FEWEST_MIRRORED = 0.25, 3
 
 
+def by_pair(facts: Set[Fact]) -> dict[tuple[str, str], set[str]]:
+    """The relations from each head to each tail."""
+    found: dict[tuple[str, str], set[str]] = {}
+    for head, relation, tail in facts:
+        found.setdefault((head, tail), set()).add(relation)
+    return found
+
+
 def mirrors(facts: Set[Fact]) -> dict[str, str]:
     """For each relation that has one, the relation that holds the other way."""
-    between: dict[tuple[str, str], list[str]] = {}
-    for head, relation, tail in facts:
-        between.setdefault((head, tail), []).append(relation)
+    between = by_pair(facts)
     sizes = Counter(relation for _, relation, _ in facts)
     met = Counter((r, back) for head, r, tail in facts for back in between.get((tail, head), ()))
     return {

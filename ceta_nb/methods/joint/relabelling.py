@@ -22,7 +22,7 @@ from ...data.types import in_order_of
 from ...doc import Doc, Entity, Mention
 from ...entities.finders import Finder
 from ...entities.linking import linked
-from .regularities import Fact, with_mirrors
+from .regularities import Fact, by_pair, with_mirrors
 
 # %% ../../../nbs/api/methods/joint/relabelling.ipynb #fe927e20
 def entities_of(corpus: Corpus) -> list[Entity]:
@@ -96,7 +96,7 @@ class Labels:
             said |= {label} - {self.negative}
         listed = {(h, r, t) for (_, h, t, _), said in self.given.items() for r in said}
         self.facts: set[Fact] = with_mirrors(listed)
-        self.anywhere, self.mirrored = _by_pair(self.facts), _by_pair(self.facts - listed)
+        self.anywhere, self.mirrored = by_pair(self.facts), by_pair(self.facts - listed)
 
     def rows(self, window: Window, pairs: list[Pair]) -> list[Row]:
         """The rows of a passage's pairs."""
@@ -112,13 +112,6 @@ class Labels:
                 Row(head, tail, label, None, extra) for label in sorted(said or [self.negative])
             ]
         return rows
-
-
-def _by_pair(facts: set[Fact]) -> dict[tuple[str, str], set[str]]:
-    found: dict[tuple[str, str], set[str]] = {}
-    for head, relation, tail in facts:
-        found.setdefault((head, tail), set()).add(relation)
-    return found
 
 
 def relabelled(corpus: Corpus, labels: Labels, finder: Finder | None, among: Mask) -> Corpus:
