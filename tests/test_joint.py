@@ -263,10 +263,22 @@ def test_a_fact_that_is_stated_of_a_pronoun_reaches_the_graph(tiny):
     assert said.sentence == "He was born in Ghent." and said.head_at == 0
 
 
+def test_checked_rows_overrule_a_graph_that_is_too_small_to_train(tiny, own_answers):
+    facts = [("velmorine", "causes", "rash")]
+    texts = ["Trials show that velmorine causes rash."]
+    rows = ceta.label_distantly(texts, facts, context="document", tagger=False)
+    assert len(ceta.build(texts, facts, progress=False).facts) == 1
+    rejected = rows.with_labels(["NA"] * len(rows)).marked(np.ones(len(rows), dtype=bool))
+    assert ceta.build(texts, facts, checked=rejected, progress=False).facts.empty
+
+
 def test_build_refuses_what_it_cannot_use(tiny):
     with pytest.raises(ceta.CetaError, match="Give facts="):
         ceta.build(["A text."])
     with pytest.raises(ceta.CetaError, match="name none of the facts' entities"):
         ceta.build(["A text."], FACTS)
+    binds = {"description": "{head} binds {tail}.", "head_type": "drug", "tail_type": "gene"}
+    with pytest.raises(ceta.CetaError, match="gene"):
+        ceta.build(TEXTS, FACTS, relations={"binds": binds})
     with pytest.raises(ceta.CetaError, match="no file or folder"):
         ceta.build(Path("nowhere"), FACTS)

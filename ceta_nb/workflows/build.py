@@ -20,12 +20,15 @@ from ..data.corpus import Corpus, fingerprint
 from ..data.formats.documents import Document, Texts, find_documents
 from ..data.formats.reading import read
 from ..data.formats.relations import read_relations
+from ..entities.choosing import check_findable
 from ..errors import CetaError, CetaWarning
+from ..methods.preparing import with_verdicts
 from ..model import Model, require_model
 from ceta_nb.workflows.building.learning import (
     Given,
     Plan,
     annotators_model,
+    descriptions_for,
     labelled_rows,
     trained,
 )
@@ -53,12 +56,7 @@ def _rows(plan: Plan, clean: Corpus | None, place: Path | None, progress: bool) 
     if place and (place / "rows.parquet").exists():
         return read(place / "rows.parquet")
     rows = labelled_rows(plan, progress) if plan.trains else None
-    if clean is not None:
-        if rows is None:
-            raise CetaError(
-                "Checked rows help to train a model, and these documents are too few for that. "
-                "Leave them out, and correct the graph with accept and reject."
-            )
+    if rows is not None and clean is not None:
         rows = with_checked(rows, clean)
     if rows is None or place is None:
         return rows
@@ -75,6 +73,7 @@ def _learn(
     place = graph.training_folder and graph.training_folder / sampled.hexdigest()[:16]
     if (rows := _rows(plan, clean, place, progress)) is None:
         model, digest = annotators_model(plan), f"{digest}, untrained"
+        model = model if clean is None else with_verdicts(model, clean)
     else:
         checks = graph.checked_rows() if graph.made_from else None
         known = plan.given.labeller.entities.values() if plan.given.labeller else ()
@@ -92,6 +91,8 @@ def _given(
         )
     if relations is not None:
         described = read_relations(relations, encoding)
+    if described and not annotator:
+        check_findable(descriptions_for(labeller, described), labeller and labeller.gazetteer)
     return Given(labeller, described, annotator)
 
 
