@@ -125,13 +125,18 @@ def test_a_type_that_nothing_finds_is_refused_before_any_work(reader, tmp_path, 
     (tmp_path / "a.txt").write_text(FARM)
     pd.DataFrame([GROWS | {"relation": "grows"}]).to_csv(table := tmp_path / "r.csv", index=False)
     ceta.zero_shot(table, pretrained=reader).save(tmp_path / "model")
+    facts = tmp_path / "facts.csv"
+    facts.write_text("head,relation,tail,head_type,tail_type\nAda Quill,born_in,Velmora,PER,LOC\n")
+    building = ["build", tmp_path / "a.txt", "--relations", table, "-o", tmp_path / "graph"]
     for line in (
+        building,
+        [*building, "--facts", facts],
         ["extract", tmp_path / "model", tmp_path / "a.txt", "-o", tmp_path / "out.csv"],
         ["extract", tmp_path / "model", tmp_path / "a.txt", "-o", tmp_path / "out"],
     ):
         status, printed = command(capsys, *line)
         assert status and re.search(r"(?s)type CROP, so grows.*tail_examples", printed), line
-        assert not [*tmp_path.glob("out*")], line
+        assert "Read 1" not in printed and not [*tmp_path.glob("out*")], line
 
 
 def test_the_default_finders_are_checked_without_loading_them(monkeypatch):
