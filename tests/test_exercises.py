@@ -25,6 +25,7 @@ FADED = "((1 - logits[0].softmax(-1)[range(4), labels] ** self.q) / self.q)"
 # For each (lesson, exercise): what it needs, as code or as words of a cell, and wrong answers.
 EXERCISES = {
     (1, 1): ([], ["lazy_accuracy = lambda rows: rows.label.value_counts(normalize=True).max()"]),
+    (2, 1): ([], ["mended = one_way", "mended = mended * 2"]),
     (2, 2): (
         [TRAIN],
         [
