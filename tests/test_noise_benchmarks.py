@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.metrics import f1_score, precision_score, recall_score, roc_auc_score
-from support import quick_fit
+from support import corpus_of, quick_fit
 
 import ceta_nb as ceta
-from benchmarks import label_noise, label_shift
+from benchmarks import annotator_errors, label_noise, label_shift
 from ceta_nb.methods.adapting import HOWS
 
 
@@ -64,3 +64,16 @@ def test_cross_fitting_scores_each_row_once(demo, demo_model):
     rows = demo.dev[:400]
     scores = label_shift.cross_fitted_scores(demo_model, rows, folds=2, repeats=1)
     assert scores["cross_fitted_unadapted"] == pytest.approx(demo_model.evaluate(rows).f1)
+
+
+def test_the_simulated_annotator_makes_each_error_at_its_rate():
+    labels = ["Other", "A(e1,e2)", "A(e2,e1)", "B(e1,e2)", "B(e2,e1)"]
+    rows = corpus_of(*((f"a b {at}", (0, 1), (2, 3), label) for at, label in enumerate(labels)))
+    gold, rng = rows[np.repeat([0, 1], 3000)], np.random.RandomState(0)
+    for simulated, unrelated, related in [
+        (annotator_errors.annotator_labels, 0.8, [0.2, 0.65, 0.05, 0.05, 0.05]),
+        (annotator_errors.table_labels, 0.9, [0.5, 0.5, 0, 0, 0]),
+    ]:
+        ids = simulated(gold, rng)
+        assert (ids[:3000] == 0).mean() == pytest.approx(unrelated, abs=0.03)
+        assert np.bincount(ids[3000:], minlength=5) / 3000 == pytest.approx(related, abs=0.03)
