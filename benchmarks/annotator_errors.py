@@ -20,7 +20,7 @@ from ceta_nb.data.corpus import Corpus, Ints
 from ceta_nb.system.hardware import describe_hardware
 
 STORED = pages.ROOT / "benchmarks/results/annotator_errors.json"
-SEEDS, TRAINING = (0, 1, 2), {"encoder": "cnn", "steps": 500}
+TRAINING: dict[str, Any] = {"encoder": "cnn", "steps": 500}
 MISSED, WRONG, REVERSED = 0.2, 0.1, 0.05  # shares of the related rows
 INVENTED = 0.2  # and of the unrelated
 LISTED, UNSTATED = 0.5, 0.1  # the table's shares of the related rows, and of the unrelated
@@ -95,10 +95,10 @@ ANNOTATOR_TABLES: dict[str, Callable[[], str]] = {
 }
 
 
-def main(test: bool = False) -> None:
+def main(test: bool = False, seeds: int = 1) -> None:
     data, split = ceta.load_dataset("semeval"), "test" if test else "dev"
     record: dict[str, Any] = {"version": 1, "hardware": describe_hardware(), "split": split}
-    for seed in SEEDS:
+    for seed in range(seeds):
         record["runs"] = [*record.get("runs", []), *runs(data, getattr(data, split), seed)]
         if test:
             STORED.write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")

@@ -3,11 +3,13 @@
 import json
 import logging
 import pickle
+import shutil
 import socket
 import sys
 import threading
 import traceback
 from itertools import product
+from pathlib import Path
 
 import pytest
 from endpoint import TOKENS, Mock, completion, failure, filled, honest
@@ -73,6 +75,12 @@ def test_only_what_is_in_the_text_and_was_asked_for_is_believed(mock):
     assert llm.dropped == 3 + 7
 
 
+def test_example_names_explain_a_type_and_the_reply_still_gives_the_names(mock):
+    llm = llm_at(mock, {"founded": RELATIONS["founded"] | {"tail_examples": ["Tessoly", "Orm"]}})
+    assert facts_of(llm.extract(TEXT)) == [FACT]
+    assert "organization are like these: Tessoly; Orm" in mock.requests[0]["messages"][0]["content"]
+
+
 def test_a_capitalised_name_is_not_a_common_word_but_a_common_word_may_open_a_sentence(mock):
     entities = {"US": "location", "aspirin": "misc"}
     mock.usual = completion(filled(entities, [("aspirin", "sold_in", "US")]))
@@ -112,6 +120,7 @@ GOOD = json.dumps(filled(NAMES, [FACT]))
 
 
 @pytest.mark.parametrize("form", ["```json\n%s\n```", "<think>{hm}</think> Here: %s Done."])
+@pytest.mark.long
 def test_json_is_found_in_a_chatty_reply(mock, form):
     mock.usual = completion(form % GOOD)
     assert facts_of(llm_at(mock).extract(TEXT)) == [FACT]
@@ -150,6 +159,7 @@ def test_a_cut_off_reply_gives_what_it_finished_and_is_asked_again_with_more_roo
 @pytest.mark.parametrize(
     "response", [completion("Hello!"), failure(400, "It exceeds the available context size.")]
 )
+@pytest.mark.long
 def test_a_useless_server_costs_five_requests_and_can_be_mended(mock, response):
     mock.usual = response
     with pytest.raises(Halted, match=r"is of use \(5 "):
@@ -159,6 +169,7 @@ def test_a_useless_server_costs_five_requests_and_can_be_mended(mock, response):
     assert facts_of(llm_at(mock).extract(TEXTS[:6])) == sorted(FACTS[:6])
 
 
+@pytest.mark.long
 def test_passages_that_are_too_long_do_not_stop_a_second_run(mock):
     mock.script, mock.usual = [honest], failure(400, code="context_length_exceeded")
     for _ in range(2):
@@ -256,6 +267,7 @@ def test_a_rate_limit_is_waited_out_as_told_or_for_twice_as_long_each_time(mock,
         ((200, "{", {"content-length": 99}), 3, "cannot be reached"),
     ],
 )
+@pytest.mark.long
 def test_a_lasting_failure_stops_the_run(mock, response, tries, said):
     mock.usual = response
     with pytest.raises(Halted, match=said):
@@ -269,6 +281,7 @@ def test_a_server_that_is_down_is_named(mock):
         llm_at(mock, url=f"http://127.0.0.1:{deaf.getsockname()[1]}/v1").extract(TEXT)
 
 
+@pytest.mark.long
 def test_a_slow_reply_is_not_asked_for_again(mock, monkeypatch):
     monkeypatch.setattr(endpoint, "TIMEOUT", 0.2)
     mock.usual = lambda request: (over.wait(20), honest(request))[1]
@@ -367,6 +380,14 @@ def test_the_missing_client_is_named(mock, monkeypatch):
         llm_at(mock)
 
 
+def test_a_saved_language_model_still_opens(tmp_path):
+    """The archive holds one in format 3. Never rewrite it."""
+    shutil.unpack_archive(Path(__file__).parent / "saved/language-3.zip", tmp_path)
+    assert (model := ceta.load(tmp_path)).labels == ("NA", "founded")
+    with pytest.raises(Halted, match="Name the endpoint yourself"):
+        model.extract(TEXT)
+
+
 def test_a_graph_grows_only_through_an_endpoint_that_the_user_names(mock, tmp_path, capsys):
     folder = tmp_path / "graph"
     ceta.build(TEXTS[:2], annotator=llm_at(mock, key=KEY), folder=folder).close()
@@ -382,6 +403,7 @@ def test_a_graph_grows_only_through_an_endpoint_that_the_user_names(mock, tmp_pa
     assert b"secret" not in saved and b"127.0.0.1" not in saved
 
 
+@pytest.mark.long
 def test_a_build_that_is_stopped_skips_no_document_and_goes_on(mock, tmp_path):
     options = {"folder": tmp_path / "graph", "progress": False}
     with pytest.raises(Halted, match="Nothing was sent"):

@@ -9,6 +9,7 @@ import pytest
 from nbformat.v4 import new_markdown_cell, new_notebook
 
 from benchmarks import pages
+from benchmarks.annotator_errors import ANNOTATOR_TABLES
 from benchmarks.building import examples
 from benchmarks.building.tables import BUILD_TABLES
 from benchmarks.documents.tables import DOCUMENT_TABLES
@@ -24,7 +25,7 @@ from benchmarks.teaching.tables import TEACHING_TABLES
 PAGE = "Text\n<!-- results: a -->\nold\n<!-- end -->\n<!-- results: b -->\nkept\n<!-- end -->\n"
 # These are made from stored figures alone, with no corpus.
 STORED = SPEED_TABLES | WORK_TABLES | TEACHING_TABLES | DOCUMENT_TABLES | GPU_TABLES | GRAPH_TABLES
-STORED |= BUILD_TABLES | {"examples": examples.results}
+STORED |= ANNOTATOR_TABLES | BUILD_TABLES | {"examples": examples.results}
 
 
 def texts(path):
