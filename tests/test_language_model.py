@@ -383,7 +383,8 @@ def test_the_missing_client_is_named(mock, monkeypatch):
 def test_a_saved_language_model_still_opens(tmp_path):
     """The archive holds one in format 3. Never rewrite it."""
     shutil.unpack_archive(Path(__file__).parent / "saved/language-3.zip", tmp_path)
-    assert (model := ceta.load(tmp_path)).labels == ("NA", "founded")
+    model = ceta.load(tmp_path)
+    assert model.labels == ("NA", "founded")
     with pytest.raises(Halted, match="Name the endpoint yourself"):
         model.extract(TEXT)
 

@@ -58,7 +58,7 @@ def _mentions(sentence: Window, passage: Passage, finding: Finding) -> list[Ment
 # %% ../../../nbs/api/scorers/language/scorer.ipynb #d3ceb0f1
 def covering(wanted: Passage, read: Sequence[Passage]) -> list[Passage]:
     """The passages among those `read` that make up the `wanted` one, or else itself."""
-    found, reached = [], wanted.start
+    found, reached = list[Passage](), wanted.start
     for each in sorted({each for each in read if each.source == wanted.source}):
         start, end = max(each.start, wanted.start), min(each.end, wanted.end)
         own, other = (p.text[start - p.start : end - p.start] for p in (each, wanted))
