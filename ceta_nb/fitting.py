@@ -12,8 +12,8 @@ from typing import Any
 import pandas as pd
 
 from .data.corpus import Corpus
-from .data.labels import require_corpus, reviewed_rows
-from .methods.preparing import prepare, with_verdicts
+from .data.labels import require_corpus
+from .methods.preparing import finished, prepare
 from .methods.recipes import Call, EncoderChoice, MethodChoice, resolve
 from .methods.running import Options, as_begun, plan, run
 from .model import Model
@@ -69,5 +69,4 @@ def fit(
     call, train, dev = as_begun(call, require_corpus(train, "training corpus"), dev, options)
     recipe = plan(call, train, options)
     data = prepare(recipe, train, dev, targets)
-    model = run(recipe, data, options, Model)
-    return with_verdicts(model, data.train[reviewed_rows(data.train)])
+    return finished(run(recipe, data, options, Model), recipe, data.train)

@@ -160,10 +160,10 @@ def test_a_handful_of_positive_examples_teach_their_relations(teach, reader):
     described = {"left": "{head} left {tail}", "runs": "{head} runs {tail}"}
     model = teach(rows("Ann"), relations=described, threshold=0.5)
     assert model.labels == ("left", "runs", "NA") and model.settings["method"] == "teacher"
-    untaught = ceta.zero_shot(described, pretrained=reader, threshold=0.3)
     left = rows("Ann", "Bob", "Cy", "Di")[::2]
-    one = teach(left, relations=described, teacher_rate=0.02, teacher_batch=1)
-    before, after = (each.predict_proba(rows("Ann")).loc[0] for each in (untaught, one))
+    one = teach(left, relations=described, checked="all")
+    untaught = replace(one, scorer=replace(one.scorer, weights={}))
+    before, after = (each.predict_proba(rows("Ed")).loc[0] for each in (untaught, one))
     assert after["left"] / after["runs"] > 2 * before["left"] / before["runs"]
 
 

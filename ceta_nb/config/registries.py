@@ -60,7 +60,7 @@ ENCODERS = Registry("encoders", "networks.encoders.", {
     "document": "document:Document", "joint": "joint:Joint",
 })  # fmt: skip
 SCORERS = Registry("scorers", "scorers.", {
-    "claims": "claims:Claims",
+    "claims": "claims:Claims", "corrected": "corrected:Corrected",
     "network": "network:Network", "ensemble": "wrappers:Ensemble", "adapted": "wrappers:Adapted",
     "committee": "network:Committee", "margins": "lexical:Margins", "cosines": "lexical:Cosines",
     "entailment": "entailment:Entailment", "consensus": "consensus:Consensus",

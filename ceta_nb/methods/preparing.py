@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['FEWEST_FACTS', 'ENOUGH_TO_CORRECT', 'RARE', 'TRIED', 'held_out_rows', 'new_pairs', 'Prepared', 'prepare',
-           'calibrated', 'with_verdicts', 'warn_of_weak_relations']
+           'calibrated', 'with_verdicts', 'finished', 'warn_of_weak_relations']
 
 # %% ../../nbs/api/methods/preparing.ipynb #639af6de
 import warnings
@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..annotators.base import CheckedRows
 from ..config.settings import checked
 from ..data.checked import is_extracted, only_checked, with_checked, with_rejections
 from ..data.corpus import Corpus
@@ -25,11 +26,12 @@ from ..errors import CetaError, CetaWarning
 from ..evaluation.metrics import Floats
 from ..evaluation.shift import learn_correction
 from .recipes import GIVEN, Recipe
-from .teaching.teacher import Teacher
+from .teaching.teacher import Teacher, can_train_student
 from ..scorers.base import Scorer
+from ..scorers.claims import Claims
 from ..scorers.trained import AnyTrained
 from ..scorers.verdicts import Verdicts, verdicts_of
-from ..scorers.wrappers import Adapted
+from ..scorers.wrappers import Adapted, innermost
 
 # %% ../../nbs/api/methods/preparing.ipynb #adb23955
 def _described(train: Corpus, relations: Any, new: bool, taught: bool) -> Relations:
@@ -142,6 +144,8 @@ def prepare(recipe: Recipe, train: Corpus, dev: Corpus | None, targets: Any = No
         return Prepared(train, dev, correcting, relations, targets, given)
     if recipe.method.chooses_thresholds and not (teachers or recipe.members):
         return Prepared(recipe.method.prepared(train), dev, None, relations, targets, given)
+    if teachers and not can_train_student(train):  # too few rows to spare, or too one-sided
+        return Prepared(train, dev, None, relations, targets, given)
     if dev is None and (out := held_out_rows(train)).any():
         train, held, targets = train[~out], train[out], None if targets is None else targets[~out]
     return Prepared(train, dev, held and new_pairs(held, train), relations, targets, given)
@@ -163,6 +167,15 @@ def calibrated(scorer: Scorer, data: Prepared) -> Scorer:
 def with_verdicts(model: AnyTrained, checked: Corpus) -> AnyTrained:
     """The model, which now gives each of these rows its label."""
     return replace(model, verdicts=Verdicts([*model.verdicts.kept, *verdicts_of(checked)]))
+
+
+def finished(model: AnyTrained, recipe: Recipe, train: Corpus) -> AnyTrained:
+    """The model of a run, with its verdicts."""
+    method = recipe.parts[-1].method
+    person = CheckedRows(every=isinstance(method, Teacher) and method.checked == "all")
+    if isinstance(scorer := innermost(model.scorer), Claims):
+        model = replace(model, types=scorer.relations.types)
+    return with_verdicts(model, train[person.rows(train)])
 
 # %% ../../nbs/api/methods/preparing.ipynb #09124adb
 RARE, TRIED = 20, 100  # pairs

@@ -17,7 +17,7 @@ import numpy as np
 
 from ..config.presets import Choice, preset_choices, preset_values
 from ..config.registries import ENCODERS, METHODS
-from ..data.checked import only_checked
+from ..data.checked import is_extracted, only_checked
 from ..data.corpus import Corpus, fingerprint
 from ..data.formats.relations import read_relations
 from ..data.labels import require_corpus
@@ -226,6 +226,10 @@ def resolve(
     names |= _digests(keywords)
     teacher = members.pop("teacher", None)
     if teacher and train is not None and not can_train_student(train):
+        if is_extracted(train) and "context" not in keywords:  # go on reading as `zero_shot` does
+            return resolve(
+                preset, method, encoder, keywords | {"context": "document"}, train, resumed
+            )
         return replace(teacher, names=names | teacher.names)
     return replace(first, names=names, members=members if listed else {}, teacher=teacher)
 

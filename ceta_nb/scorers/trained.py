@@ -25,14 +25,16 @@ from ..entities.finders import OwnEntities
 from ..errors import CetaWarning
 from ..evaluation.metrics import Floats
 from .base import Scorer
+from .claims import Claims
 from .entailment import NEVER
 from .verdicts import Verdicts
+from .wrappers import innermost
 
 # %% ../../nbs/api/scorers/trained.ipynb #5ef671df
 def with_known_types(corpus: Corpus, model: "Trained") -> Corpus:
     """The corpus, with the model's names for its types."""
-    if not any(model.label_counts.values()):  # a zero-shot model has learnt nothing about types
-        return corpus
+    if not any(model.label_counts.values()) or isinstance(innermost(model.scorer), Claims):
+        return corpus  # it has learnt nothing about types
     corpus = in_types(corpus, known := model.types)
     used = [(*corpus.types, "(none)")[i] for i in np.unique(corpus.mentions[corpus.pairs, 3])]
     strange = [name for name in used if name.lower() not in {kind.lower() for kind in known}]
