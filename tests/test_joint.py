@@ -17,7 +17,9 @@ from support import command
 import ceta_nb as ceta
 from ceta_nb.annotators import facts as labelling
 from ceta_nb.data.corpus import Span
+from ceta_nb.data.formats.relations import read_relations
 from ceta_nb.entities.finders import Finder, as_spelt
+from ceta_nb.methods.joint import consensus
 from ceta_nb.methods.joint.relabelling import Labels, relabelled
 from ceta_nb.networks.encoders import joint
 from ceta_nb.networks.tags import BEGINS, INSIDE, OUTSIDE, PLACES, spans_from
@@ -125,6 +127,24 @@ def test_the_trial_counts_only_passages_that_training_did_not_see(model, corpus)
     assert trial.found >= 0.8 * trial.listed
 
 
+@pytest.mark.usefixtures("own_answers")
+def test_the_teacher_confirms_only_open_pairs_that_the_text_states(model, monkeypatch):
+    texts, stated = notes(12, 2)
+    others = [(text.split("took ")[1].split()[0], "causes", "gout") for text in texts.values()]
+    known = dict.fromkeys([*stated["head"], *(fact[0] for fact in others)], "drug")
+    known |= dict.fromkeys([*EFFECTS, "gout"], "effect")
+    facts = [(h, "causes", "gout", "drug", "effect") for h in known if known[h] == "drug"]
+    facts += [("nothing", "causes", effect, "drug", "effect") for effect in EFFECTS]
+    facts += stated[:6].drop(columns="document").to_numpy().tolist()
+    rows = ceta.label_distantly(texts, facts, context="document", tagger=False)
+    rows = rows.marked(rows.sentence_ids == 11)
+    monkeypatch.setattr(consensus, "SLACK", 100)  # so that only the teacher can say no
+    relations = read_relations({"causes": "{head} caused {tail}."})
+    wider = consensus.with_facts(rows, *consensus.agreed(model.scorer, rows, relations))
+    found = wider.to_frame().query("label == 'causes'")
+    assert found["head"].tolist() == stated["head"][:11].tolist() and len(wider) == len(rows)
+
+
 def test_a_mirror_labels_the_other_direction_unless_that_was_checked():
     couples = [(f"Anna {name}", f"Omar {name}") for name in ("Bell", "Cole", "Dunn", "Ford")]
     facts = [(a, "wed", b) for a, b in couples] + [(b, "wed", a) for a, b in couples[:3]]
@@ -149,6 +169,13 @@ def test_a_tagged_name_loses_only_the_punctuation_around_it(text, name):
     [span] = spans_from(text, offsets, logits, [])
     assert text[span.start : span.end] == name
     assert not spans_from(text, offsets, 9.0 * torch.eye(PLACES + 1)[[OUTSIDE] * len(says)], [])
+
+
+def test_initials_are_one_word():
+    text = "U.S. Navy"
+    offsets = [found.span() for found in re.finditer(r"\w+|\S", text)]
+    logits = 9.0 * torch.eye(PLACES + 1)[[BEGINS, OUTSIDE, BEGINS, INSIDE, INSIDE]]
+    assert spans_from(text, offsets, logits, []) == [Span(0, 9, None)]
 
 
 def test_what_it_cannot_do_is_refused(corpus):

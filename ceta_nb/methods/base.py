@@ -34,6 +34,7 @@ class Method(Settings, ABC):
 
     preset_tags: ClassVar[tuple[str, ...]] = ()  # further sections of settings.ini that apply
     default_encoder: ClassVar[str | None] = None  # in place of the preset's
+    reads_descriptions: ClassVar[bool] = False  # of any of the relations, beside their rows
     chooses_thresholds: ClassVar[bool] = False  # itself, so that no rows are set aside for it
 
     @abstractmethod

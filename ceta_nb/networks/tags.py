@@ -43,18 +43,21 @@ def tag_loss(logits: Tensor, places: Tensor, types: Tensor, mask: Tensor, doubt:
     return ((of_place + of_type) * weights).sum() / weights.sum()
 
 # %% ../../nbs/api/networks/tags.ipynb #14334ef4
-SURE = 0.6
+SURE = 0.75
+_INITIALS = re.compile(r"\b(?:[^\W\d_]\.){2,}")  # such as U.S., which is one word
 
 
 def _runs(text: str, offsets: Sequence[tuple[int, int]], places: Floats) -> list[list[int]]:
     """The tokens of each name."""
     runs: list[list[int]] = []
     reached, is_open = 0, False
+    dotted = {at for found in _INITIALS.finditer(text) for at in range(*found.span())[1:]}
     for token, (start, end) in enumerate(offsets):
         start = end - len(text[start:end].lstrip())  # some tokens count the space before them
         if start == end:
             continue
-        continues, reached = start < reached or not is_boundary(text, start), end
+        continues = start < reached or start in dotted or not is_boundary(text, start)
+        reached = end
         outside, begins, inside = places[token]
         if not continues:
             is_joined = bool(runs) and text[offsets[runs[-1][-1]][1] : start] in ("'", "’", "-")

@@ -77,7 +77,7 @@ def _learn(
     else:
         checks = graph.checked_rows() if graph.made_from else None
         known = plan.given.labeller.entities.values() if plan.given.labeller else ()
-        model = trained(rows, checks, seed, place and place / "fit", progress, known)
+        model = trained(rows, checks, seed, place and place / "fit", progress, known, plan.own)
     graph.use(model, rows, digest, report=trust_table(model.scorer, plan.described.names))
 
 # %% ../../nbs/api/workflows/build.ipynb #9ea2bf41

@@ -151,8 +151,10 @@ def draft_relations(corpus: Corpus) -> pd.DataFrame:
     return pd.DataFrame(drafts, columns=[*list(_COLUMNS)[:4], "example"])
 
 # %% ../../../nbs/api/data/formats/relations.ipynb #900f3e5c
-def matched_relations(relations: Relations, corpus: Corpus, expect_new: bool) -> Relations:
-    """The descriptions, under the corpus's own spelling of their relations."""
+def matched_relations(
+    relations: Relations, corpus: Corpus, expect_new: bool, every: bool = True
+) -> Relations:
+    """The descriptions as the corpus spells their relations. By default `every` one is needed."""
     spelt = {label.casefold(): label for label in corpus.labels} | {x: x for x in corpus.labels}
     matched = Relations(tuple(
         d._replace(relation=spelt.get(d.relation) or spelt.get(d.relation.casefold(), d.relation))
@@ -167,7 +169,7 @@ def matched_relations(relations: Relations, corpus: Corpus, expect_new: bool) ->
         if not expect_new or get_close_matches(name, silent):
             advice = " To find it by its description alone, pass new_relations=True."
             raise CetaError(str(unknown("relation in relations=:", name, silent or used)) + advice)
-    if silent:
+    if silent and every:
         raise CetaError(
             f"These relations of the corpus have no description: {', '.join(silent[:20])}. "
             "Describe each one. `ceta describe` drafts the table."

@@ -29,7 +29,7 @@ from ...entities.choosing import Finders, TypeMatcher
 from ...entities.finders import DEFAULT_TAGGER
 from ...extraction import Extraction, with_triples
 from ...fitting import fit
-from ...methods.joint.stages import MOST_EPOCHS
+from ...methods.joint.stages import passages_to_read
 from ...model import Model
 from ...scorers.listed import Listed
 from ...scorers.reader import Reader
@@ -87,13 +87,20 @@ class Plan:
         return descriptions_for(self.given.labeller, self.given.described)
 
     @cached_property
+    def own(self) -> Relations | None:
+        """Those that the user described, for the default entailment model to read."""
+        _, own, annotator = self.given
+        if own is None or annotator:
+            return None
+        return Relations(self.described.descriptions[: len(own.descriptions)])
+
+    @cached_property
     def to_teach(self) -> list[str]:
         """All of a given annotator's relations, or else the described ones with too few facts."""
-        (_, own, annotator), counts = self.given, self.seen.facts_found()
-        if annotator:
+        if annotator := self.given.annotator:
             return [name for name in annotator.labels if name != annotator.negative]
-        described = self.described.descriptions[: len(own.descriptions) if own else 0]
-        return [*{d.relation: None for d in described if counts[d.relation] < FEWEST_FACTS}]
+        counts, names = self.seen.facts_found(), self.own.names if self.own else ()
+        return [name for name in names if counts[name] < FEWEST_FACTS]
 
     @property
     def taught(self) -> list[Document]:
@@ -120,7 +127,8 @@ class Plan:
             asking = reporting.ASKING * len(self.described.names)
             return seen.characters * (tags * reporting.TAGGING + asking) / plain
         loop = preset_values("laptop", ["joint"])
-        epochs = min(MOST_EPOCHS, int(loop["steps"]) * int(loop["batch_size"]) / len(seen.sample))
+        most, size = int(loop["steps"]) * int(loop["batch_size"]), len(seen.sample)
+        epochs = passages_to_read(size, most) / size
         taught = min(1, TAUGHT_PASSAGES / len(seen.sample)) * len(self.to_teach) * reporting.ASKING
         labelling = sample * (tags * reporting.TAGGING + taught + reporting.READING)
         training = sample * epochs * reporting.TRAINING / reporting.operations_a_second("auto")
@@ -191,12 +199,15 @@ def labelled_rows(plan: Plan, progress: bool) -> Corpus | None:
 # %% ../../../nbs/api/workflows/building/learning.ipynb #69c5168c
 def trained(
     rows: Corpus, clean: Corpus | None, seed: int, checkpoint: Path | None, progress: bool,
-    known: Iterable[Entity] = (),
+    known: Iterable[Entity] = (), described: Relations | None = None,
 ) -> Model:  # fmt: skip
     """The joint model, trained on these rows and any checked ones. It also finds the `known`."""
+    own = [d for d in (described.descriptions if described else ()) if d.relation in rows.labels]
+    # The words alone, since the model learns the types and their names from the rows.
+    words = Relations(tuple(Description(d.relation, d.text, (), ()) for d in own)) if own else None
     model = fit(
-        rows, method="joint", clean=clean, seed=seed, progress=progress, checkpoint=checkpoint,
-        checkpoint_steps=50, on_interrupt="raise",
+        rows, method="joint", relations=words, clean=clean, seed=seed, progress=progress,
+        checkpoint=checkpoint, checkpoint_steps=50, on_interrupt="raise",
     )  # fmt: skip
     assert isinstance(model.scorer, Reader)
     model.scorer.known = list({each.id: each for each in (*model.scorer.known, *known)}.values())
@@ -213,7 +224,7 @@ def retrained(
 ) -> tuple[Model, pd.DataFrame]:
     """A model to take the old one's place, and the verdict on each of its relations."""
     if isinstance(old.scorer, Reader):
-        model = trained(rows, clean, seed, checkpoint, progress, old.scorer.known)
+        model = trained(rows, clean, seed, checkpoint, progress, old.scorer.known, old.relations)
     else:
         model = fit(
             rows, clean=clean, seed=seed, progress=progress, checkpoint=checkpoint,
