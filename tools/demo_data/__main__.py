@@ -3,5 +3,7 @@
 from ceta_nb.system.files import bundled
 
 from .corpus import write_demo
+from .reports import write_reports
 
 write_demo(bundled("data/demo"))
+write_reports(bundled("data/reports.zip"))
