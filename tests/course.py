@@ -3,13 +3,13 @@
 import os
 import re
 import tomllib
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import pairwise
 from pathlib import Path
 
 import nbformat
 from nbclient import NotebookClient
-from nbformat.v4 import new_code_cell
+from nbformat.v4 import new_code_cell, new_notebook
 
 ROOT = Path(__file__).parents[1]
 LESSONS = sorted(ROOT.glob("nbs/lessons/*.ipynb"))
@@ -59,6 +59,8 @@ class Sitting:
 
     def __init__(self, notebook, client, claims):
         self.notebook, self.client, self.claims, self.untrue = notebook, client, claims, []
+        client.nb = notebook
+        client.reset_execution_trackers()
 
     def run(self, source):
         """Run code that is not part of the lesson, and give what it printed."""
@@ -67,6 +69,10 @@ class Sitting:
             return printed(self.client.execute_cell(self.notebook.cells[-1], -1))
         finally:
             self.notebook.cells.pop()
+
+    def shown(self, text):
+        """What the code cell with these words printed."""
+        return printed(cell_with(self.notebook, text))
 
     def read(self, cell):
         for claim in (claim for claim in self.claims if says(cell, claim["says"])):
@@ -94,15 +100,25 @@ class Sitting:
 
 
 @contextmanager
-def sitting(notebook, folder, claims=()):
-    """A new kernel in `folder`. The notebook is left there as `taken.ipynb`, with its outputs."""
-    client = NotebookClient(notebook, record_timing=False, startup_timeout=300)
-    path = os.pathsep.join([str(ROOT), os.environ.get("PYTHONPATH", "")])
-    client.reset_execution_trackers()
+def kernel(folder):
+    """The client of a new kernel in `folder`, which can import this checkout and its tests."""
+    client = NotebookClient(new_notebook(), record_timing=False, startup_timeout=300)
+    path = os.pathsep.join([str(ROOT), str(ROOT / "tests"), os.environ.get("PYTHONPATH", "")])
+    with client.setup_kernel(cwd=str(folder), env=os.environ | {"PYTHONPATH": path}):
+        Sitting(new_notebook(), client, ()).run(EVERY_FIT_STOPS)
+        yield client
+
+
+@contextmanager
+def sitting(notebook, folder, claims=(), client=None):
+    """A lesson in `folder`, where it is left as `taken.ipynb` with its outputs.
+
+    It gets a new kernel, or else that of `client` with every variable forgotten.
+    """
     try:
-        with client.setup_kernel(cwd=str(folder), env=os.environ | {"PYTHONPATH": path}):
-            student = Sitting(notebook, client, claims)
-            student.run(EVERY_FIT_STOPS)
+        with nullcontext(client) if client else kernel(folder) as connected:
+            student = Sitting(notebook, connected, claims)
+            student.run(f"import os\nos.chdir({str(folder)!r})\n%reset -f")
             yield student
     finally:
         nbformat.write(notebook, folder / "taken.ipynb")

@@ -1,49 +1,97 @@
 """The lessons run, their solutions pass their checks, and their prose agrees with their output.
 
-Each runs alone in an empty folder, as a downloaded one does. The claims of the prose are in
-lesson_claims.toml. `pytest -m real` takes the lessons again with REAL = True.
+Each runs alone in an empty folder, as a downloaded one does. By default it runs in the short form
+of shortened.py. `pytest -m long` takes the lessons whole, and `pytest -m real` with REAL = True.
+The claims of the prose are in lesson_claims.toml.
 """
 
 import re
+import shutil
 import tomllib
+from contextlib import chdir, contextmanager
 
 import nbformat
-import pandas as pd
 import pytest
-from course import CLAIMS, LESSONS, ROOT, SOLUTION, lesson, says, sitting
+from ceta_nb.workflows.stand_in import serve_stand_in
+from course import CLAIMS, LESSONS, ROOT, SOLUTION, kernel, lesson, says, sitting
+from nbclient.exceptions import CellExecutionError
+from shortened import save_stand_ins
 
+import ceta_nb as ceta
 from ceta_nb.exercises import check
+from ceta_nb.workflows.lesson_files import lesson_files
 
 every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
-LONG = {"01", "03", "06", "07", "08", "10", "11", "12", "13"}  # run by `pytest -m long`
+NO_FIT = {4, 5}  # they never call `fit`, so all their claims hold in the short form
+FEWER = {5: [("range(6)", "range(2)")]}  # seeds
+NEED_REAL_MODELS = {(11, 1), (11, 2)}  # exercises whose checks a stand-in cannot pass
 
 
-def take(path, folder, mode, *changes):
-    claims = [claim for claim in CLAIMS[path.stem] if claim.get("only", mode) == mode]
-    with sitting(lesson(int(path.stem[:2]), *changes), folder, claims) as student:
-        student.run_all()
-        print(student.run("import time; print(f'{time.process_time():.0f} seconds of CPU')"))
-        verdicts = student.solve()
+def number_of(path):
+    return int(path.stem[:2])
+
+
+def claims_of(path, mode):
+    if mode == "short":
+        is_whole = number_of(path) in NO_FIT
+        return [claim for claim in claims_of(path, "demo") if is_whole or claim.get("short")]
+    return [claim for claim in CLAIMS[path.stem] if claim.get("only", mode) == mode]
+
+
+def take(student, excused=()):
+    student.run_all()
+    verdicts = student.solve()
     assert student.untrue == []
-    for before, after in verdicts:
-        assert before.startswith("Not tried yet") and after == "✓ Right.\n", (before, after)
+    for number, (before, after) in enumerate(verdicts, 1):
+        wanted = ("✓ Right.", "✗ Not yet.") if number in excused else "✓ Right."
+        assert before.startswith("Not tried yet") and after.startswith(wanted), (before, after)
 
 
-@pytest.mark.parametrize(
-    "path",
-    [
-        pytest.param(path, id=path.stem, marks=pytest.mark.long if path.stem[:2] in LONG else ())
-        for path in LESSONS
-    ],
-)
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    """One kernel for every short form, since starting one takes as long as most of them."""
+    with chdir(models := tmp_path_factory.mktemp("models")):
+        save_stand_ins()
+        shutil.rmtree("my_work")
+    with kernel(tmp_path_factory.mktemp("start")) as client:
+        yield client, models
+
+
+@pytest.fixture
+def briefly(shared, tmp_path):
+    """Opens a lesson in its short form."""
+    client, models = shared
+    shutil.copytree(models, tmp_path, dirs_exist_ok=True)
+
+    @contextmanager
+    def opened(number, *changes, claims=()):
+        notebook = lesson(number, *FEWER.get(number, ()), *changes)
+        with sitting(notebook, tmp_path, claims, client) as student:
+            student.run(f"__import__('shortened').shorten({number})")
+            yield student
+
+    return opened
+
+
+@every_lesson
+def test_a_lesson_runs_in_its_short_form(path, briefly):
+    with briefly(number := number_of(path), claims=claims_of(path, "short")) as student:
+        take(student, [exercise for of, exercise in NEED_REAL_MODELS if of == number])
+
+
+@pytest.mark.long
+@every_lesson
 def test_a_lesson_runs_and_what_it_says_is_so(path, tmp_path):
-    take(path, tmp_path, "demo")
+    with sitting(lesson(number_of(path)), tmp_path, claims_of(path, "demo")) as student:
+        take(student)
 
 
 @pytest.mark.real
 @every_lesson
 def test_on_real_data_too(path, tmp_path):
-    take(path, tmp_path, "real", ("REAL = False", "REAL = True"))
+    notebook = lesson(number_of(path), ("REAL = False", "REAL = True"))
+    with sitting(notebook, tmp_path, claims_of(path, "real")) as student:
+        take(student)
 
 
 @every_lesson
@@ -80,23 +128,93 @@ def test_every_lesson_is_in_the_wheel():
     assert {path.relative_to(ROOT).as_posix() for path in LESSONS} <= set(bundled)
 
 
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def naming(**values):
+    return [(f"{name} = None", f"{name} = {value!r}") for name, value in values.items()]
+
+
+@pytest.fixture
+def mine(tmp_path):
+    """A reader's folder, with other names for the sample's files, and a file that is no PDF."""
+    shutil.unpack_archive(ROOT / "data/reports.zip", folder := tmp_path / "mine")
+    (folder / "docs").rename(folder / "my reports")
+    (folder / "my reports/broken.pdf").write_text("Not a PDF.")
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"facts": "facts.csv"}, "FACTS is set, but DOCS is not"),
+        ({"relations": {"a": "{head} a {tail}."}}, "RELATIONS is set, but DOCS is not"),
+        ({"docs": "docs"}, "needs your FACTS or RELATIONS"),
+        ({"docs": "docs", "facts": "facts.csv", "needs": ("RELATIONS",)}, "needs your RELATIONS"),
+        ({"docs": "dogs", "facts": "facts.csv"}, "dogs, which is not there"),
+        ({"docs": ".", "facts": "facts.csv"}, "holds this lesson too"),
+    ],
+)
+def test_half_a_project_is_refused_and_never_replaced_by_the_sample(given, cause, tmp_path):
+    (tmp_path / "docs").mkdir()
+    with chdir(tmp_path), pytest.raises(ceta.CetaError, match=cause):
+        lesson_files(**given)
+    assert not (tmp_path / "my_work").exists()
+
+
+def test_no_two_folders_of_documents_share_their_results(tmp_path):
+    with chdir(tmp_path):
+        for name in (names := ["a/docs", "b/docs", "sample"]):
+            (tmp_path / name).mkdir(parents=True)
+        places = [lesson_files(name, "facts.csv").work for name in names * 2]
+        assert len({*places, lesson_files().work}) == 4
+
+
 @pytest.mark.long
-def test_lesson_9_reads_ones_own_files_and_leaves_them_alone(demo, tmp_path):
-    rows, mine = demo.dev[:300].to_frame(), tmp_path / "mine"
-    (mine / "docs").mkdir(parents=True)
-    (mine / "docs/a.txt").write_text("\r\n".join(rows.text.unique()), "utf-8-sig", newline="")
-    facts = rows.query("label != 'NA'").rename(columns={"label": "relation"})
-    facts[["head", "relation", "tail"]].to_csv(mine / "facts.csv", index=False)
-    before = {path: path.read_bytes() for path in mine.rglob("*.*")}
-    changes = [("DOCS = None", "DOCS = 'mine/docs'"), ("FACTS = None", "FACTS = 'mine/facts.csv'")]
-    with sitting(lesson(9, *changes), tmp_path) as student:
-        student.run_all()
-        shown = student.run(
-            next(c.source for c in student.notebook.cells if "[{head}]" in c.source)
+def test_ones_own_files_go_through_every_lesson_and_the_sample_leaves_them_alone(
+    briefly, mine, tmp_path
+):
+    given, before = {"DOCS": "mine/my reports", "FACTS": "mine/facts.csv"}, contents(mine)
+    with briefly(9, *naming(**given)) as student:
+        take(student)
+        assert re.search(r"my reports.report-\d+\.pdf, page 1", student.shown("def show("))
+        folder = re.search(r"open_graph\('(.+)'\)", student.shown("To come back"))[1]
+    with briefly(12, *naming(GRAPH=folder)) as student:
+        take(student)
+        assert (
+            student.run("print(len(graph.corrections), graph.model is first_model)") == "0 True\n"
         )
-    triples = pd.read_csv(tmp_path / "my_work/lesson_09/triples.csv").head(3)
-    assert re.findall(r"\[(.*?)\]", shown) == list(triples[["head", "tail"]].to_numpy().flat) != []
-    assert before == {path: path.read_bytes() for path in mine.rglob("*.*")}
+        student.run("for f in drawn.itertuples(): graph.accept(f.head_id, f.relation, f.tail_id)")
+        student.run_all()
+        assert "Precision 100%" in student.shown("def stand_in_checks")
+        assert student.run("print(graph.model is first_model)") == "False\n"
+
+    given["RELATIONS"] = "mine/relations.csv"
+    with briefly(11, *naming(**given)) as student:
+        take(student, excused=[1, 2])
+    with briefly(13, *naming(**given)) as student, pytest.raises(CellExecutionError, match="URL"):
+        student.run_all()
+    url = serve_stand_in(lambda passage: {"entities": [], "facts": []})
+    with briefly(13, *naming(**given, URL=url, MODEL="silent")) as student:
+        take(student)
+
+    results = contents(work := (tmp_path / folder).parent)
+    assert {path.name for path in (tmp_path / "my_work").iterdir()} == {work.name}
+    for number in (9, 11, 12, 13):
+        with briefly(number) as student:
+            student.run_all()
+    assert contents(work) == results and contents(mine) == before
+
+
+@pytest.mark.long
+def test_lesson_9_takes_a_few_pdfs_and_one_description(briefly, mine):
+    for path in sorted((mine / "later").iterdir())[6:]:
+        path.unlink()
+    given = naming(DOCS="mine/later", RELATIONS={"repaired": "{head} repaired {tail}."})
+    with briefly(9, *given) as student:
+        take(student)
+        assert student.run("print(len(graph.documents))") == "6\n"
 
 
 @pytest.mark.parametrize(

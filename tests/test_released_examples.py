@@ -18,11 +18,10 @@ import matplotlib.pyplot as plt
 import nbformat
 import pandas as pd
 import pytest
-import torch
-import transformers
 from course import LESSONS, ROOT, SOLUTION, sitting
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
-from support import SMALL_NLI, command
+from shortened import save_pretrained_models
+from support import command
 
 import ceta_nb as ceta
 from ceta_nb.data.datasets.docred import Documents
@@ -82,36 +81,6 @@ def test_every_setting_of_the_manual_is_still_taken():
     tables = [ceta.explain_settings(encoder=encoder, method="ce") for encoder in encoders]
     assert set(RECORDED["settings"]) - set(pd.concat(tables)["setting"]) == {"members"}
     assert len(ceta.explain_settings(preset="best", members="ngrams, hidden-lstm"))
-
-
-def save_pretrained_models(texts, names):
-    """Tiny models, in folders that are named like the defaults and so are taken in their place."""
-    words = sorted({word for text in texts for word in re.findall(r"\w+|\S", text.lower())})
-    vocabulary = {
-        w: at for at, w in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words])
-    }
-
-    def new(kind, labels, size, layers):
-        config = transformers.BertConfig(
-            vocab_size=len(vocabulary), hidden_size=size, num_hidden_layers=layers,
-            num_attention_heads=1, intermediate_size=4, id2label=dict(enumerate(labels)),
-        )  # fmt: skip
-        return kind(config)
-
-    tags = ["O", "I-PER", "I-ORG", "I-LOC"]
-    tag_of = {word: f"I-{kind[:3]}" for name, kind in names for word in name.lower().split()}
-    tagger = new(transformers.BertForTokenClassification, tags, len(tags), 0)
-    rows = [tags.index(tag_of.get(word, "O")) for word in vocabulary]
-    tagger.bert.embeddings.word_embeddings.weight.data = 10 * torch.eye(len(tags))[rows]
-    tagger.classifier.weight.data = torch.eye(len(tags))
-    models = {
-        "dslim/bert-base-NER": tagger,
-        SMALL_NLI: new(transformers.BertForSequenceClassification, ["no", "entailment"], 4, 2),
-        "sentence-transformers/all-MiniLM-L6-v2": new(transformers.BertModel, tags, 64, 1),
-    }
-    for name, model in models.items():
-        model.save_pretrained(name)
-        transformers.BertTokenizer(vocab=vocabulary).save_pretrained(name)
 
 
 def save_files(data, texts, facts):
