@@ -28,10 +28,10 @@ from ceta_nb.training.loop import Run
 from ceta_nb.workflows import datasets
 from ceta_nb.workflows.lesson_files import lesson_files
 
-EPOCHS, JOINT_STEPS = 2, 120
+EPOCHS, JOINT_STEPS = 2, 80
 BATCHES = defaultdict(
-    lambda: 4, {1: 50}
-)  # in an epoch; lesson 1 needs a model that finds something
+    lambda: 4, {1: 30}
+)  # an epoch's; lesson 1's model must find something
 KEEP_DATA = {2, 4}  # these assert things of the whole demo corpus
 whole_demo = cache(demo)
 

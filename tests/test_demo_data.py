@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import shutil
 from collections import Counter, defaultdict
 from itertools import combinations, permutations, product
 from random import Random
@@ -10,8 +11,10 @@ from random import Random
 import pytest
 from demo_data.corpus import generate_demo, write_demo
 from demo_data.phrasings import parse_phrasing, read_phrasings, write_sentence
+from demo_data.reports import as_csv, generate_reports
 from demo_data.world import RELATIONS, invent_world, name_stems
 
+import ceta_nb as ceta
 from ceta_nb.errors import CetaError
 from ceta_nb.system.files import bundled
 
@@ -191,3 +194,11 @@ def test_a_phrasing_that_is_true_of_nobody_is_refused():
     twice = parse_phrasing("{P} was born in {T} and {U}. | P born_in T, P born_in U")
     with pytest.raises(CetaError, match="Found no entities"):
         write_sentence(twice, invent_world(20, name_stems(rng), rng), rng)
+
+
+def test_the_sample_reports_are_fresh_and_each_kind_of_file_gives_its_text(tmp_path):
+    texts, tables = generate_reports()
+    shutil.unpack_archive(bundled("data/reports.zip"), tmp_path)
+    docs = ceta.read_documents([tmp_path / name for name in texts])
+    assert [" ".join(doc.text.split()) for doc in docs] == list(texts.values())
+    assert all((tmp_path / name).read_bytes() == as_csv(rows) for name, rows in tables.items())

@@ -13,7 +13,7 @@ from contextlib import chdir, contextmanager
 import nbformat
 import pytest
 from ceta_nb.workflows.stand_in import serve_stand_in
-from course import CLAIMS, LESSONS, ROOT, SOLUTION, kernel, lesson, says, sitting
+from course import CLAIMS, LESSONS, ROOT, SOLUTION, cell_with, kernel, lesson, says, sitting
 from nbclient.exceptions import CellExecutionError
 from shortened import save_stand_ins
 
@@ -23,7 +23,9 @@ from ceta_nb.workflows.lesson_files import lesson_files
 
 every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 NO_FIT = {4, 5}  # they never call `fit`, so all their claims hold in the short form
-FEWER = {5: [("range(6)", "range(2)")]}  # seeds
+TWO_SEEDS = {
+    5: [("seed) for seed in range(6)", "seed) for seed in (0, 5)"), ("range(6)", "range(2)")]
+}
 NEED_REAL_MODELS = {(11, 1), (11, 2)}  # exercises whose checks a stand-in cannot pass
 
 
@@ -65,7 +67,7 @@ def briefly(shared, tmp_path):
 
     @contextmanager
     def opened(number, *changes, claims=()):
-        notebook = lesson(number, *FEWER.get(number, ()), *changes)
+        notebook = lesson(number, *TWO_SEEDS.get(number, ()), *changes)
         with sitting(notebook, tmp_path, claims, client) as student:
             student.run(f"__import__('shortened').shorten({number})")
             yield student
@@ -205,6 +207,24 @@ def test_ones_own_files_go_through_every_lesson_and_the_sample_leaves_them_alone
         with briefly(number) as student:
             student.run_all()
     assert contents(work) == results and contents(mine) == before
+
+
+@pytest.mark.long
+def test_lesson_12_teaches_the_reviewers_answers_and_an_unsure_card_comes_back(briefly):
+    with briefly(12) as student:
+        student.run_all()
+        student.run(
+            "from ceta_nb.data.review import Review\n"
+            "sure, unsure = suggested['row'][:2]\n"
+            "Review(pool, review).decide(sure, 'supplied')\n"
+            "Review(pool, review).doubt([unsure])"
+        )
+        for words in ("answers = None", "widgets.label_reviewer("):
+            student.run(cell_with(student.notebook, words).source)
+        taught = "print(graph.rows.checked.sum(), graph.rows.label_names()[sure])"
+        assert student.run(taught) == "1 supplied\n"
+        cards = "cards = [card.row for card in reviewer.deck.cards]\n"
+        assert student.run(f"{cards}print(sure in cards, unsure in cards)") == "False True\n"
 
 
 @pytest.mark.long
