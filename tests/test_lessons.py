@@ -223,7 +223,8 @@ def test_lesson_12_teaches_the_reviewers_answers_and_an_unsure_card_comes_back(b
             student.run(cell_with(student.notebook, words).source)
         taught = "print(graph.rows.checked.sum(), graph.rows.label_names()[sure])"
         assert student.run(taught) == "1 supplied\n"
-        cards = "cards = [card.row for card in reviewer.deck.cards]\n"
+        cards = "deck = widgets.label_reviewer(pool, suggested, review)._deck\n"
+        cards += "cards = [card.row for card in deck.cards]\n"
         assert student.run(f"{cards}print(sure in cards, unsure in cards)") == "False True\n"
 
 
