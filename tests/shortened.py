@@ -21,6 +21,7 @@ from support import SMALL_NLI
 import ceta_nb as ceta
 from ceta_nb import fitting
 from ceta_nb.data.datasets.loading import demo
+from ceta_nb.methods import collapse
 from ceta_nb.methods.recipes import Call
 from ceta_nb.system.hardware import seeded
 from ceta_nb.training import loop
@@ -99,6 +100,7 @@ def shorten(number):
     """Make this lesson short. Its figures are still drawn, but not rendered."""
     datasets._NAMED["demo"] = whole_demo if number in KEEP_DATA else small_demo
     fitting.Call, loop.Run = tiny_call, partial(brief_run, BATCHES[number])
+    collapse.FEWEST = 0  # a model that is hardly trained may find nothing
     pooch.os_cache = lambda name: Path("cache").resolve()  # for the stand-ins' answers
     get_ipython().run_line_magic("config", "InlineBackend.figure_formats = set()")
     gc.freeze()  # or forgetting each lesson's variables would take most of a second
