@@ -30,9 +30,7 @@ from ceta_nb.workflows import datasets
 from ceta_nb.workflows.lesson_files import lesson_files
 
 EPOCHS, JOINT_STEPS = 2, 80
-BATCHES = defaultdict(
-    lambda: 4, {1: 30}
-)  # an epoch's; lesson 1's model must find something
+BATCHES = defaultdict(lambda: 4, {1: 30})  # an epoch's; lesson 1's model must find something
 KEEP_DATA = {2, 4}  # these assert things of the whole demo corpus
 whole_demo = cache(demo)
 
@@ -48,6 +46,7 @@ def save_pretrained_models(texts, names):
         config = transformers.BertConfig(
             vocab_size=len(vocabulary), hidden_size=size, num_hidden_layers=layers,
             num_attention_heads=1, intermediate_size=4, id2label=dict(enumerate(labels)),
+            label2id={label: at for at, label in enumerate(labels)},
         )  # fmt: skip
         return kind(config)
 

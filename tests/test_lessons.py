@@ -12,7 +12,6 @@ from contextlib import chdir, contextmanager
 
 import nbformat
 import pytest
-from ceta_nb.workflows.stand_in import serve_stand_in
 from course import CLAIMS, LESSONS, ROOT, SOLUTION, cell_with, kernel, lesson, says, sitting
 from nbclient.exceptions import CellExecutionError
 from shortened import save_stand_ins
@@ -20,13 +19,14 @@ from shortened import save_stand_ins
 import ceta_nb as ceta
 from ceta_nb.exercises import check
 from ceta_nb.workflows.lesson_files import lesson_files
+from ceta_nb.workflows.stand_in import serve_stand_in
 
 every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 NO_FIT = {4, 5}  # they never call `fit`, so all their claims hold in the short form
 TWO_SEEDS = {
     5: [("seed) for seed in range(6)", "seed) for seed in (0, 5)"), ("range(6)", "range(2)")]
 }
-NEED_REAL_MODELS = {(11, 1), (11, 2)}  # exercises whose checks a stand-in cannot pass
+NEED_REAL_MODELS = {(10, 2), (11, 1), (11, 2)}  # exercises that a poor model cannot get right
 
 
 def number_of(path):
