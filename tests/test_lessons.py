@@ -224,7 +224,7 @@ def test_lesson_12_teaches_the_reviewers_answers_and_an_unsure_card_comes_back(b
         taught = "print(graph.rows.checked.sum(), graph.rows.label_names()[sure])"
         assert student.run(taught) == "1 supplied\n"
         cards = "deck = widgets.label_reviewer(pool, suggested, review)._deck\n"
-        cards += "cards = [card.row for card in deck.cards]\n"
+        cards += "cards = [row for card in deck.cards for row in card.rows]\n"
         assert student.run(f"{cards}print(sure in cards, unsure in cards)") == "False True\n"
 
 
