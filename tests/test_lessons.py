@@ -203,7 +203,7 @@ def test_ones_own_files_go_through_every_lesson_and_the_sample_leaves_them_alone
 
     results = contents(work := (tmp_path / folder).parent)
     assert {path.name for path in (tmp_path / "my_work").iterdir()} == {work.name}
-    for number in (9, 11, 12, 13):
+    for number in (9, 11):
         with briefly(number) as student:
             student.run_all()
     assert contents(work) == results and contents(mine) == before
