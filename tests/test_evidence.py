@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import ceta_nb as ceta
-from ceta_nb.networks.heads import Sigmoid
 from ceta_nb.scorers.evidence import MOST_TRIES, evidence_of
 
 FACTS = [("Anna Berg", "founded", "Berg Mills", "person", "organization")]
@@ -19,13 +18,12 @@ class Believer:
     """Believes "founded", and half believes "began"."""
 
     read: list[str] = field(default_factory=list)
-    head = Sigmoid(0)
 
     def log_probabilities(self, corpus):
         self.read += [text.strip() for text in corpus.texts]
         assert corpus.spellings()[corpus.pairs].tolist() == [[*FACTS[0][:3:2]]] * len(corpus)
         texts = [corpus.texts[at] for at in corpus.sentence_ids]
-        chances = np.array([0.9 if "founded" in t else 0.4 if "began" in t else 0.1 for t in texts])
+        chances = np.array([0.9 if "founded" in t else 0.6 if "began" in t else 0.1 for t in texts])
         return np.log(np.column_stack([1 - chances, chances]))
 
 
@@ -51,6 +49,7 @@ CASES = {
         [MERELY, "Anna Berg began Berg Mills.", "Berg Mills paid Anna Berg."],
         [1],
     ),
+    "a bare yes": (["Anna Berg began Berg Mills.", SAID], [1]),
     "no sentence of both": ([INTRO, "Anna Berg sails.", "Then came Berg Mills."], [0, 2]),
 }
 

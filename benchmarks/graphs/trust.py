@@ -21,20 +21,17 @@ from ceta_nb.data.formats.documents import find_documents
 from ceta_nb.doc import Doc
 from ceta_nb.extraction import Extraction, Judge, table_of, with_triples
 
-BOUNDS = [0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1]
+BOUNDS = [0.5, 0.6, 0.7, 0.8, 0.9, 1]
 
 
 def by_confidence(triples: pd.DataFrame, part: Documents) -> list[dict[str, float]]:
     """For each range of confidence, how many triples it has and the share that is right."""
-    ranges = pd.cut(triples["confidence"], BOUNDS)
+    marked = triples.assign(right=[*map(bool, Gold(part).stated_by(triples, part.texts))])
     return [
-        {
-            "low": within.left, "high": within.right, "triples": len(own),
-            "confidence": own["confidence"].mean(),
-            "right": ceta.score_triples(own, part.facts, aliases=part.names).precision,
-        }
-        for within, own in triples.groupby(ranges, observed=True)
-    ]  # fmt: skip
+        {"low": within.left, "high": within.right, "triples": len(own)}
+        | own[["confidence", "right"]].mean().to_dict()
+        for within, own in marked.groupby(pd.cut(marked["confidence"], BOUNDS), observed=True)
+    ]
 
 
 def _sentences(record: Any) -> list[tuple[int, int]]:
