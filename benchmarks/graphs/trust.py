@@ -43,7 +43,7 @@ def _sentences(record: Any) -> list[tuple[int, int]]:
 
 def listed_evidence(records: Sequence[Any]) -> dict[Fact, set[tuple[int, int]]]:
     """The sentences that people gave for each fact that has any."""
-    found = defaultdict(set)
+    found = defaultdict[Fact, set[tuple[int, int]]](set)
     for record in records:
         spans = _sentences(record)
         for label in (each for each in record["labels"] if each["r"] in RELATIONS):
