@@ -37,7 +37,9 @@ def main(sentences: int = 100_000, facts: int = 1_000_000) -> None:
     with tempfile.TemporaryDirectory() as folder:
         write_inputs(Path(folder), sentences, facts)
         started = time.process_time()
-        corpus = ceta.label_distantly(Path(folder, "text.txt"), Path(folder, "facts.csv"))
+        corpus = ceta.label_distantly(
+            Path(folder, "text.txt"), Path(folder, "facts.csv"), context="sentence"
+        )
         labelled = time.process_time()
         corpus.save(Path(folder, "train.jsonl"))
         saved = time.process_time()

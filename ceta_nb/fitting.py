@@ -14,7 +14,7 @@ import pandas as pd
 from .data.corpus import Corpus
 from .data.labels import require_corpus
 from .methods.preparing import finished, prepare
-from .methods.recipes import Call, EncoderChoice, MethodChoice, resolve
+from .methods.recipes import Call, EncoderChoice, MethodChoice, resolve, without_joint
 from .methods.running import Options, as_begun, plan, run
 from .model import Model
 from .training.loop import OnEpoch
@@ -59,7 +59,7 @@ def fit(
     on_interrupt: str = "auto",  # "keep" returns the best model so far; "auto" does in Jupyter
     **settings: Any,  # any value of the preset, such as epochs=, beta= or vectors=
 ) -> Model:
-    """Train a relation classifier."""
+    """Train a relation classifier. On whole documents, by default, it learns the entities too."""
     options = Options.pick({
         "seed": seed, "progress": progress, "on_epoch": on_epoch, "checkpoint": checkpoint,
         "checkpoint_steps": checkpoint_steps, "on_interrupt": on_interrupt,
@@ -67,6 +67,6 @@ def fit(
     settings |= {"relations": relations, "clean": clean, "new_relations": new_relations or None}
     call = Call(preset, method, encoder, settings)
     call, train, dev = as_begun(call, require_corpus(train, "training corpus"), dev, options)
-    recipe = plan(call, train, options)
+    recipe = plan(call if targets is None else without_joint(call, train), train, options)
     data = prepare(recipe, train, dev, targets)
     return finished(run(recipe, data, options, Model), recipe, data.train)

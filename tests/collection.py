@@ -33,7 +33,7 @@ def write_collection(folder, count=18):
 
 
 def cheap_model():
-    corpus = ceta.label_distantly([*map(text, range(60))], FACTS)
+    corpus = ceta.label_distantly([*map(text, range(60))], FACTS, context="sentence")
     return ceta.fit(corpus, method="logistic", progress=False)
 
 

@@ -131,7 +131,7 @@ def test_a_saved_corpus_keeps_its_context_and_links(corpus, tmp_path, suffix):
     again = ceta.read(tmp_path / f"rows.{suffix}")
     assert again.links.tolist() == corpus[:60].links.tolist()
     values = ceta.explain_settings(again).set_index("setting").value
-    assert values[["encoder", "multi_label", "context"]].tolist() == ["document", True, "document"]
+    assert values[["encoder", "multi_label", "context"]].tolist() == ["joint", True, "document"]
 
 
 def test_the_commands_go_from_documents_to_triples(tmp_path, capsys):
@@ -141,7 +141,7 @@ def test_the_commands_go_from_documents_to_triples(tmp_path, capsys):
     docs, kb, rows, folder, out = (
         tmp_path / name for name in ("docs.csv", "facts.csv", "rows.parquet", "model", "out.csv")
     )
-    command(capsys, "label", docs, kb, "--context", "document", "--tagger", "none", "-o", rows)
+    command(capsys, "label", docs, kb, "--tagger", "none", "-o", rows)
     command(capsys, "train", rows, "--preset", "demo", "--epochs", 12, "-o", folder, "-q")
     command(capsys, "extract", folder, docs, "--entities", kb, "-o", out)
     assert ceta.score_triples(out, kb).recall > 0.8
@@ -173,7 +173,9 @@ def test_training_names_the_rare_relations(corpus):
 def test_a_sentence_model_names_what_it_never_predicts():
     texts = [f"{a} {b} was born and raised in {t}." for a in FIRST for b in LAST for t in TOWNS[:2]]
     facts = [(f"{a} {b}", "born_in", t) for a in FIRST for b in LAST for t in TOWNS[:2]]
-    rows = ceta.label_distantly(texts, facts + [(h, "raised_in", t) for h, _, t in facts[:22]])
+    rows = ceta.label_distantly(
+        texts, facts + [(h, "raised_in", t) for h, _, t in facts[:22]], context="sentence"
+    )
     with pytest.warns(ceta.CetaWarning, match=r"raised_in \(22 pairs, never predicted"):
         quick_fit(rows, encoder="ngrams", method="ce", multi_label=False, epochs=5)
 
@@ -219,4 +221,6 @@ def test_what_gives_a_pair_one_label_says_so(corpus):
     with pytest.raises(ceta.CetaError, match="gce gives a pair one label"):
         quick_fit(corpus, method="gce")
     with pytest.raises(ceta.CetaError, match="only with context"):
-        ceta.label_distantly("Anna left Oslo.", [("Anna", "left", "Oslo")], tagger="a/tagger")
+        ceta.label_distantly(
+            "Anna left Oslo.", [("Anna", "left", "Oslo")], tagger="a/tagger", context="sentence"
+        )

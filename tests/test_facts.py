@@ -76,7 +76,9 @@ def ids(kb, **options):
 
 
 def positives(texts, kb, **options):
-    rows = ceta.label_distantly(texts, kb, negative_ratio=0, **options).to_frame()
+    rows = ceta.label_distantly(
+        texts, kb, context="sentence", negative_ratio=0, **options
+    ).to_frame()
     return list(rows[["head", "label", "tail"]].itertuples(index=False, name=None))
 
 
@@ -392,7 +394,16 @@ def test_the_commands_take_the_columns_and_report_what_was_found(file, capsys, d
     demo_model.save(kb.parent / "model")
     named = ["--column", "head=firm", "--column", "tail=seat"]
     for words in (
-        ["label", text, kb, "-o", kb.parent / "rows.csv", "--relation", "at", *named],
+        [
+            "label",
+            text,
+            kb,
+            "-o",
+            kb.parent / "rows.csv",
+            "--relation=at",
+            "--context=sentence",
+            *named,
+        ],
         ["extract", kb.parent / "model", text, "--entities", kb, "--threshold", "0", *named],
     ):
         with pytest.raises(SystemExit, match="0"), pytest.MonkeyPatch.context() as patch:

@@ -27,14 +27,16 @@ def triples(corpus):
 
 
 def test_every_pair_gets_each_of_its_relations_or_the_negative():
-    corpus = ceta.label_distantly(TEXT, KB + KB)
+    corpus = ceta.label_distantly(TEXT, KB + KB, context="sentence")
     assert [t for t in triples(corpus) if t[1] != "NA"] == [fact[:3] for fact in KB]
     assert (len(corpus), corpus.negative) == (7, "NA")
     assert set(corpus.to_frame()["head_type"]) == {"PERSON", "COMPANY", "PLACE"}
 
 
 def test_a_repeated_name_is_paired_at_each_place_but_not_with_itself():
-    frame = ceta.label_distantly("Norvane, in Velmora, is Norvane.", KB[2:]).to_frame()
+    frame = ceta.label_distantly(
+        "Norvane, in Velmora, is Norvane.", KB[2:], context="sentence"
+    ).to_frame()
     assert frame.query("label == 'based_in'")["head_start"].tolist() == [0, 24]
     assert (frame["head"] != frame["tail"]).all()
 
@@ -42,15 +44,19 @@ def test_a_repeated_name_is_paired_at_each_place_but_not_with_itself():
 def test_negatives_are_sampled_by_seed_and_sentences_keep_their_mentions():
     texts = [f"On day {day}, {TEXT}" for day in range(20)]
     first, again, other = (
-        ceta.label_distantly(texts, KB, negative_ratio=0.5, seed=seed).to_frame()
+        ceta.label_distantly(
+            texts, KB, negative_ratio=0.5, seed=seed, context="sentence"
+        ).to_frame()
         for seed in (1, 1, 2)
     )
     assert first.equals(again)
     assert not first.equals(other)
     assert (first["label"] == "NA").sum() == 30
-    assert len(ceta.label_distantly(texts, KB, negative_ratio=math.inf)) == 140
+    assert len(ceta.label_distantly(texts, KB, negative_ratio=math.inf, context="sentence")) == 140
     with pytest.warns(CetaWarning, match="No sentence matches a fact of: near"):
-        lone = ceta.label_distantly(TEXT, [KB[2], ("Ada Quill", "near", "Orr")], negative_ratio=0)
+        lone = ceta.label_distantly(
+            TEXT, [KB[2], ("Ada Quill", "near", "Orr")], negative_ratio=0, context="sentence"
+        )
     assert (len(lone), len(lone.mentions), lone.negative) == (1, 3, "NA")
 
 
@@ -65,7 +71,7 @@ def test_negatives_are_sampled_by_seed_and_sentences_keep_their_mentions():
 )
 def test_aliases(aliases):
     corpus = ceta.label_distantly(
-        "The Firm is in VELMORA.", KB[2:], aliases=aliases, ignore_case=True
+        "The Firm is in VELMORA.", KB[2:], aliases=aliases, ignore_case=True, context="sentence"
     )
     assert triples(corpus) == [("The Firm", "based_in", "VELMORA"), ("VELMORA", "NA", "The Firm")]
 
@@ -73,14 +79,18 @@ def test_aliases(aliases):
 def test_a_shared_alias_has_the_relations_of_all_its_entities():
     kb = [("Ada Quill", "born_in", "Velmora"), ("Ben Quill", "died_in", "Velmora")]
     aliases = {"Ada Quill": "Quill", "Ben Quill": "Quill"}
-    corpus = ceta.label_distantly("Quill of Velmora.", kb, aliases=aliases, negative_ratio=0)
+    corpus = ceta.label_distantly(
+        "Quill of Velmora.", kb, aliases=aliases, negative_ratio=0, context="sentence"
+    )
     assert list(corpus.label_names()) == ["born_in", "died_in"]
 
 
 @pytest.mark.parametrize("typed", ["Zoe\u0308 O'Orr", "Zoë\xa0O’Orr", "zoë  o'orr"])
 def test_an_alias_finds_its_entity_however_that_was_typed(typed):
     kb = [("Zoë O'Orr", "born_in", "Velmora")]
-    corpus = ceta.label_distantly("Zo of Velmora.", kb, aliases={typed: "Zo"}, negative_ratio=0)
+    corpus = ceta.label_distantly(
+        "Zo of Velmora.", kb, aliases={typed: "Zo"}, negative_ratio=0, context="sentence"
+    )
     assert triples(corpus) == [("Zo", "born_in", "Velmora")]
 
 
@@ -94,7 +104,9 @@ def test_a_relation_or_type_typed_several_ways_is_one():
 def test_an_alias_with_a_document_holds_there_alone():
     texts = dict.fromkeys(["a.txt", "b.txt"], "The founder was born in Velmora.")
     aliases = pd.DataFrame({"entity": ["Ada Quill"], "alias": "The founder", "document": "a.txt"})
-    corpus = ceta.label_distantly(texts, [("Ada Quill", "born_in", "Velmora")], aliases=aliases)
+    corpus = ceta.label_distantly(
+        texts, [("Ada Quill", "born_in", "Velmora")], aliases=aliases, context="sentence"
+    )
     assert set(corpus.to_frame().source) == {"a.txt, line 1"}
 
 
@@ -105,13 +117,15 @@ def test_an_alias_with_a_document_holds_there_alone():
 )  # fmt: skip
 def test_a_stored_value_is_found_as_people_write_it(stored, spelt):
     kb = [("Norvane", "noted", stored, "ORG", "DATE" if "T" in stored else "NUMBER")]
-    corpus = ceta.label_distantly(f"Of Norvane the record says {spelt}, and no more.", kb)
+    corpus = ceta.label_distantly(
+        f"Of Norvane the record says {spelt}, and no more.", kb, context="sentence"
+    )
     assert ("Norvane", "noted", spelt) in triples(corpus)
 
 
 def test_aliases_given_backwards_are_reported():
     with pytest.warns(CetaWarning, match="1 of 1 aliases.*'NV'"):
-        ceta.label_distantly(TEXT, KB, aliases={"NV": "Norvane"})
+        ceta.label_distantly(TEXT, KB, aliases={"NV": "Norvane"}, context="sentence")
 
 
 def test_a_knowledge_base_reads_alike_however_it_is_saved(tmp_path):
@@ -154,7 +168,7 @@ def test_lists_of_entities(tmp_path):
 
 def test_rows_say_where_they_came_from_after_saving(tmp_path):
     (tmp_path / "news.txt").write_text(f"Nothing here.\n\n{TEXT}")
-    corpus = ceta.label_distantly(tmp_path, KB)
+    corpus = ceta.label_distantly(tmp_path, KB, context="sentence")
     corpus.save(tmp_path / "train.jsonl")
     assert corpus.where(0).endswith("news.txt, line 3")
     assert ceta.read(tmp_path / "train.jsonl").to_frame().equals(corpus.to_frame())
@@ -180,7 +194,7 @@ def test_rows_say_where_they_came_from_after_saving(tmp_path):
 )
 def test_mistakes_are_named(texts, kb, options, message):
     with pytest.raises(CetaError, match=message):
-        ceta.label_distantly(texts, kb, **options)
+        ceta.label_distantly(texts, kb, **{"context": "sentence"} | options)
 
 
 @pytest.mark.parametrize(
@@ -195,4 +209,4 @@ def test_mistakes_are_named(texts, kb, options, message):
 def test_a_bad_file_of_facts_is_named(tmp_path, content, message):
     (tmp_path / "kb.csv").write_text(content)
     with pytest.raises(CetaError, match=rf"kb\.csv.*{message}"):
-        ceta.label_distantly(TEXT, tmp_path / "kb.csv")
+        ceta.label_distantly(TEXT, tmp_path / "kb.csv", context="sentence")

@@ -110,7 +110,7 @@ def test_a_long_crowded_document_costs_just_the_requests_that_were_counted(mock)
 
 
 def test_it_judges_pairs_that_others_have_marked(mock):
-    rows = ceta.label_distantly(TEXT, [FACT], tagger=False)
+    rows = ceta.label_distantly(TEXT, [FACT], tagger=False, context="sentence")
     assert list(llm_at(mock).predict(rows).prediction) == ["founded", "NA"]
     triples = llm_at(mock).extract(TEXT, entities={"Varn": "person", "Norvane": "organization"})
     assert facts_of(triples) == [("Varn", "founded", "Norvane")]
@@ -350,7 +350,7 @@ def test_a_saved_model_has_no_key_or_address_and_sends_nothing(mock, tmp_path):
     with pytest.raises(Halted, match="Name the endpoint yourself"):
         loaded.extract(TEXTS[0])
     with pytest.raises(Halted, match="Name the endpoint yourself"):
-        loaded.predict(ceta.label_distantly(TEXT, [FACT], tagger=False))
+        loaded.predict(ceta.label_distantly(TEXT, [FACT], tagger=False, context="sentence"))
     assert len(mock.requests) == 1
 
 

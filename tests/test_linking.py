@@ -88,7 +88,7 @@ def test_namesakes_in_a_list_are_told_apart_by_type_and_by_the_document():
 
 
 @pytest.mark.parametrize("spelt", ["4th March 1950", "March 4 1950", "Mar. 4, 1950", "1950-03-04"])
-@pytest.mark.parametrize("options", [{}, {"context": "document", "tagger": False}])
+@pytest.mark.parametrize("options", [{"context": "sentence"}, {"tagger": False}])
 def test_a_date_is_labelled_by_its_value(spelt, options):
     facts = [("Ada Quill", "born_on", "1950-03-04")]
     text = f"Ada Quill was born on {spelt}, not on 5 March 1950."
@@ -98,7 +98,7 @@ def test_a_date_is_labelled_by_its_value(spelt, options):
 
 def test_a_labelled_row_knows_where_in_its_document_it_lay():
     texts = {"a": "It rained.\n\nAda Quill left\nLyon.", "b": "So. Ada Quill left Lyon."}
-    corpus = ceta.label_distantly(texts, [("Ada Quill", "left", "Lyon")])
+    corpus = ceta.label_distantly(texts, [("Ada Quill", "left", "Lyon")], context="sentence")
     for row, (document, offset) in zip(corpus.to_frame().itertuples(), corpus.placed, strict=True):
         text = texts[corpus.documents[document]]
         assert text[offset + row.head_start : offset + row.head_end] == row.head

@@ -62,7 +62,7 @@ def test_no_triples_give_a_table_with_its_columns(saved, wanted):
 
 
 def test_what_is_no_finished_folder_of_triples_is_refused(saved, wanted):
-    ceta.label_shards(TEXTS, FACTS, "rows")
+    ceta.label_shards(TEXTS, FACTS, "rows", context="sentence")
     ceta.save_triples(wanted, "tables/merged.parquet")
     with pytest.raises(ceta.CetaError):
         ceta.extract_shards(saved, [text(0), 7], "half", shard_size=1, **OPTIONS)

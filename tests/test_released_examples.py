@@ -30,10 +30,20 @@ from ceta_nb.system.hardware import seeded
 from ceta_nb.workflows import datasets
 
 RECORDED = json.loads(lzma.decompress((ROOT / "tests/saved/examples-4b67a1c.json.xz").read_bytes()))
-STEPS = {  # the changelog's words for each step that an example needs, and the edit that it makes
+INSIDE = r"(?:[^()]|\((?:[^()]|\([^()]*\))*\))"  # a character of a call, or a bracket within it
+STEPS = {  # the changelog's words for each step that an example needs, its pattern, and the edit
     '`Path("docs")`': ('"docs/"', 'Path("docs")'),
+    'Add `context="sentence"`': (
+        rf"(label_(?:distantly|shards)\((?:(?!context=){INSIDE})*?),?\s*\)",
+        r'\1, context="sentence")',
+    ),
+    "`--context sentence` to `ceta label`": (
+        r"ceta label (?!.*--context)",
+        "ceta label --context sentence ",
+    ),
+    "also where a program runs it": (r'\["label", docs,', '["label", "--context=sentence", docs,'),
     "Keep some negative rows": (
-        'eager = model.adapt(data.dev[data.dev.label_names() != "NA"], "ba-set")',
+        re.escape('eager = model.adapt(data.dev[data.dev.label_names() != "NA"], "ba-set")'),
         'kept = data.dev.label_names() != "NA"\n'
         "kept[kept.argmin()] = True  # the first NA row\n"
         'eager = model.adapt(data.dev[kept], "ba-set")',
@@ -46,7 +56,7 @@ FACT = ["head", "relation", "tail"]
 
 def upgraded(code):
     for old, new in STEPS.values():
-        code = code.replace(old, new)
+        code = re.sub(old, new, code)
     return code
 
 
@@ -65,7 +75,8 @@ def all_python():
 @pytest.mark.parametrize("words", STEPS)
 def test_a_step_is_in_the_changelog_and_some_example_needs_it(words):
     assert words in (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
-    assert any(STEPS[words][0] in code for code in all_python())
+    examples = [example["code"] for page in RECORDED["pages"].values() for example in page]
+    assert any(re.search(STEPS[words][0], code) for code in [*examples, *all_python()])
 
 
 def test_all_that_was_imported_is_still_there():
@@ -137,7 +148,8 @@ def examples_of(page):
     setup = RECORDED["pages"]["docs/reference/index.md"] if "/reference/" in page else []
     for example in [*setup, *RECORDED["pages"][page]]:
         if example["language"] == "bash":
-            yield [shlex.split(line, comments=True) for line in COMMAND.findall(example["code"])]
+            lines = COMMAND.findall(upgraded(example["code"]))
+            yield [shlex.split(line, comments=True) for line in lines]
         elif not NEEDS_MORE.search(example["code"]):
             yield upgraded(example["code"])
 
@@ -146,7 +158,8 @@ def is_kept_as_it_was(page):
     """Whether test_reference.py runs these very examples, and expects what they printed then."""
     today = (ROOT / "docs/reference/index.md").read_text(encoding="utf-8")
     blocks = (
-        f"```python\n{each['code']}```" + bool(each["prints"]) * f"\n\n```text\n{each['prints']}```"
+        f"```python\n{upgraded(each['code'])}```"
+        + bool(each["prints"]) * f"\n\n```text\n{each['prints']}```"
         for each in RECORDED["pages"][page]
     )
     return all(block in today for block in blocks)
@@ -167,6 +180,7 @@ def test_a_pages_examples_run(page, stand_ins, tmp_path, monkeypatch, capsys, ow
     """Each block starts from the same files and trained model, and keeps the other variables."""
     (folder, data, given), variables = stand_ins, {}
     monkeypatch.setattr(datasets, "_NAMED", dict.fromkeys(datasets._NAMED, lambda: data))
+    monkeypatch.setattr("ceta_nb.methods.joint.stages.passages_to_read", lambda size, most: 40)
     for number, example in enumerate(examples_of(page)):
         monkeypatch.chdir(shutil.copytree(folder, tmp_path / str(number)))
         is_audit = "issues = ceta.find_label_issues(data.train)" in example  # needs a judge

@@ -30,6 +30,7 @@ from ceta_nb.workflows.scaling.identity import state_of
 
 HERE, DOCS = Path(__file__).parent, Path("docs")
 EXTRACT = "extract model docs --entities facts.csv"
+LABEL = "label docs facts.csv --context sentence"
 untyped = pytest.mark.filterwarnings("ignore:The model knows the entity types")
 
 
@@ -62,7 +63,7 @@ def test_shards_hold_the_triples_of_one_pass_and_can_be_scored(model, capsys):
     assert status == 0 and json.loads(printed)["f1"] == ceta.score_triples(wanted, FACTS).f1 > 0
 
 
-@pytest.mark.parametrize("options", [{}, {"context": "document", "tagger": False}])
+@pytest.mark.parametrize("options", [{"context": "sentence"}, {"tagger": False}])
 def test_label_shards_read_as_the_corpus_of_one_pass(options, monkeypatch):
     monkeypatch.setattr(labels, "_ROWS", 3)
     options = options | {"negative_ratio": math.inf}
@@ -72,9 +73,9 @@ def test_label_shards_read_as_the_corpus_of_one_pass(options, monkeypatch):
 
 
 def test_a_model_trains_on_label_shards_whose_negatives_are_sampled(capsys):
-    line = "label docs facts.csv -o out/ --shard-size 6 --negative-ratio 1"
+    line = f"{LABEL} -o out/ --shard-size 6 --negative-ratio 1"
     assert "Found 4 of the 4 facts" in command(capsys, *line.split())[1]
-    whole, found = ceta.label_distantly(DOCS, "facts.csv"), ceta.read("out")
+    whole, found = ceta.label_distantly(DOCS, "facts.csv", context="sentence"), ceta.read("out")
     assert (found.label_ids > 0).sum() == (whole.label_ids > 0).sum() == len(found) / 2
     assert command(capsys, "train", "out", "-o", "new", "--method", "logistic")[0] == 0
     assert ceta.load("new").label_counts == ceta.fit(found, method="logistic").label_counts
@@ -82,7 +83,7 @@ def test_a_model_trains_on_label_shards_whose_negatives_are_sampled(capsys):
 
 def test_labels_that_teach_nothing_are_refused():
     with pytest.raises(ceta.CetaError, match="Found 0 of the 1 facts"):
-        ceta.label_shards(DOCS, [("Nobody", "born_in", "Nowhere")], "out")
+        ceta.label_shards(DOCS, [("Nobody", "born_in", "Nowhere")], "out", context="sentence")
 
 
 def test_documents_are_extracted_whole_and_merge_as_in_memory():
@@ -98,7 +99,7 @@ def test_documents_are_extracted_whole_and_merge_as_in_memory():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGKILL")
-@pytest.mark.parametrize("line", [EXTRACT, "label docs facts.csv --negative-ratio 1"])
+@pytest.mark.parametrize("line", [EXTRACT, f"{LABEL} --negative-ratio 1"])
 def test_a_killed_command_goes_on_and_writes_the_same_bytes(line, capsys):
     words = [*line.split(), "--shard-size", "4", "-o"]
     killed = subprocess.run([sys.executable, HERE / "scripts/killed_in_a_shard.py", *words, "out"])
@@ -137,17 +138,19 @@ def test_another_run_is_refused_with_the_cause(options, cause):
 def test_files_count_by_their_content():
     totals = extract()
     assert extract(model=shutil.copytree("model", "moved"), skip_bad=True) == totals
-    ceta.fit(ceta.label_distantly(DOCS, FACTS), method="logistic", progress=False).save("moved")
+    ceta.fit(
+        ceta.label_distantly(DOCS, FACTS, context="sentence"), method="logistic", progress=False
+    ).save("moved")
     with pytest.raises(ceta.CetaError, match="differs in model"):
         extract(model="moved")
     with pytest.raises(ceta.CetaError, match="holds triples, not labelled rows"):
-        ceta.label_shards(DOCS, "facts.csv", "out")
-    ceta.label_shards(DOCS, "facts.csv", "rows")
+        ceta.label_shards(DOCS, "facts.csv", "out", context="sentence")
+    ceta.label_shards(DOCS, "facts.csv", "rows", context="sentence")
     FACTS[1:].to_csv("facts.csv", index=False)
     with pytest.raises(ceta.CetaError, match="differs in entities"):
         extract()
     with pytest.raises(ceta.CetaError, match="differs in facts"):
-        ceta.label_shards(DOCS, "facts.csv", "rows")
+        ceta.label_shards(DOCS, "facts.csv", "rows", context="sentence")
 
 
 def test_a_string_is_text_and_files_have_an_encoding(model):
@@ -157,7 +160,9 @@ def test_a_string_is_text_and_files_have_an_encoding(model):
     assert extract("docs", paths=True) == extract(folder="same")
     Path("old.txt").write_text("Zoé Varn was born in Orrin.", "cp1252")
     Path("old.csv").write_text("head,relation,tail\nZoé Varn,born_in,Orrin\n", "cp1252")
-    ceta.label_shards("old.txt", "old.csv", "rows", paths=True, encoding="cp1252")
+    ceta.label_shards(
+        "old.txt", "old.csv", "rows", paths=True, encoding="cp1252", context="sentence"
+    )
     extract(Path("old.txt"), "old", entities="old.csv", encoding="cp1252", threshold=0)
     assert "Zoé Varn" in {*pd.read_parquet("old")["head"]} & {*ceta.read("rows").to_frame()["head"]}
 
@@ -311,7 +316,7 @@ def test_rows_of_a_document_that_fails_late_are_taken_back(monkeypatch):
     monkeypatch.setattr(labels, "_ROWS", 2)
     texts = {"late": text(0) + "Ada Quill, Velmora, " * 101 + "end.", "good": text(0)}
     with pytest.warns(ceta.CetaWarning) as caught:
-        ceta.label_shards(texts, FACTS[:1], "out", skip_bad=True, shard_size=1)
+        ceta.label_shards(texts, FACTS[:1], "out", skip_bad=True, shard_size=1, context="sentence")
     assert [str(each.message)[:14] for each in caught] == ["Skipped 1 of 2"]
     assert set(ceta.read("out").extra["source"]) == {"good, line 1"}
 
@@ -335,7 +340,7 @@ def test_a_failure_that_is_no_documents_fault_is_not_skipped(monkeypatch):
 
     monkeypatch.setattr(labels.Labeller, "sampled", exhausted)
     with pytest.raises(MemoryError):
-        ceta.label_shards(DOCS, FACTS, "out", skip_bad=True)
+        ceta.label_shards(DOCS, FACTS, "out", skip_bad=True, context="sentence")
 
 
 def test_documents_are_taken_only_as_they_are_needed(monkeypatch):
@@ -368,7 +373,7 @@ def test_a_folder_is_walked_in_the_order_of_its_sorted_paths(monkeypatch):
         (f"{EXTRACT} -o out --shard-size 0", "shard_size"),
         ("extract docs docs -o out", "not a model folder"),
         ("label docs facts.csv -o out --dev dev.csv", "--dev needs a single file"),
-        ("label docs facts.csv -o facts.csv/out", "Cannot write"),
+        (f"{LABEL} -o facts.csv/out", "Cannot write"),
     ],
 )
 def test_a_mistaken_command_writes_nothing(line, message, capsys):
@@ -385,7 +390,7 @@ def test_folders_saved_in_format_1_open_and_go_on(monkeypatch):
         extract(folder="triples-killed", threshold=0.5)
     extract(folder="triples-killed")
     assert_same(pd.read_parquet("triples-killed")[[*(old := pd.read_parquet("triples"))]], old)
-    ceta.label_shards(DOCS, "facts.csv", "rows-killed", shard_size=4)
+    ceta.label_shards(DOCS, "facts.csv", "rows-killed", shard_size=4, context="sentence")
     rows = pd.read_parquet("rows").drop(columns="mentions")
     for folder in ("rows", "rows-killed"):
         assert_same(ceta.read(folder).to_frame()[[*rows]], rows)
@@ -401,7 +406,7 @@ def test_folders_saved_in_format_2_open_and_go_on(monkeypatch):
     monkeypatch.chdir("saved")
     done = {path: path.read_bytes() for path in Path().glob("*-killed/*.parquet")}
     extract(folder="triples-killed")
-    ceta.label_shards(DOCS, "facts.csv", "rows-killed", shard_size=4)
+    ceta.label_shards(DOCS, "facts.csv", "rows-killed", shard_size=4, context="sentence")
     assert len(done) == 4 and done == {path: path.read_bytes() for path in done}
     assert ceta.read("rows-killed").to_frame().equals(ceta.read("rows").to_frame())
     assert [ceta.read(name).context for name in ("rows", "passages")] == ["sentence", "document"]

@@ -479,7 +479,9 @@ def test_a_saved_graph_has_its_facts(tmp_path, suffix):
 def test_retraining_learns_from_the_corrections_and_keeps_them(tmp_path, monkeypatch):
     texts = [*map(text, range(20))]
     rules = Rules({"born in": "born_in"}, entities=FACTS, name="$^", context="sentence")
-    graph = graph_of(texts, model=rules, rows=ceta.label_distantly(texts, FACTS))
+    graph = graph_of(
+        texts, model=rules, rows=ceta.label_distantly(texts, FACTS, context="sentence")
+    )
     graph.reject(*(wrong := ("Ada Quill", "born_in", "Velmora")))
     fit, given = ceta.fit, {}
 

@@ -83,7 +83,7 @@ def facts_in(path):
 )
 def test_three_commands_turn_files_into_triples(ceta, tmp_path, language, settings):
     known, new = write_sample(tmp_path, language)
-    assert "Wrote 72 rows" in ceta("label docs/ facts.csv -o train.jsonl")
+    assert "Wrote 72 rows" in ceta("label docs/ facts.csv -o train.jsonl --context sentence")
     ceta(f"train train.jsonl -o model/ --preset demo {settings}")
     assert "Wrote 24 triples" in ceta("extract model/ docs/ --entities facts.csv -o triples.csv")
     assert facts_in("triples.csv") == known
@@ -105,8 +105,8 @@ def test_extract_writes_a_graph_and_its_picture(ceta, tmp_path, demo_model):
 
 def test_inspect_takes_files_a_folder_or_a_name(ceta, tmp_path):
     write_sample(tmp_path, ENGLISH)
-    ceta("label docs facts.csv -o splits/train.csv")
-    ceta("label docs/0.txt docs/1.txt facts.csv -o splits/test.jsonl")
+    ceta("label docs facts.csv -o splits/train.csv --context sentence")
+    ceta("label docs/0.txt docs/1.txt facts.csv -o splits/test.jsonl --context sentence")
     for data in ("splits", "splits/train.csv splits/test.jsonl"):
         assert "24 rows whose text is also in an earlier" in ceta(f"inspect {data} -o p.csv")
         assert pd.read_csv("p.csv")["problem"].tolist() == ["leak"] * 24

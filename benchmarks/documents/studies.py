@@ -59,14 +59,15 @@ def known(system: System) -> Documents:
 
 
 def labelled(system: System) -> ceta.Corpus:
-    """The training texts, labelled from the facts, as `ceta label` would write them."""
+    """The training texts, labelled from the facts. In documents, the whole tagger joins in."""
     name = f"{system.context}-{'rare' if system.rare else 'common'}-{system.facts or 'all'}"
     path, part = KEPT / f"{name}.parquet", known(system)
     if not path.exists():
         KEPT.mkdir(parents=True, exist_ok=True)
         aliases = part.names[["name", "alias"]]
+        tagger = DEFAULT_TAGGER if system.context == "document" else None
         corpus = ceta.label_distantly(
-            part.texts, part.facts, aliases=aliases, context=system.context
+            part.texts, part.facts, aliases=aliases, context=system.context, tagger=tagger
         )
         corpus.save(path)
     return ceta.read(path)
@@ -120,12 +121,12 @@ def scores(model: ceta.Model, system: System, split: str, with_names: bool) -> d
     return figures | ({"speed": speed} if with_names or system.is_timed_on_raw_text else {})
 
 
-PLAIN, BEST = {"method": "ce"}, {"preset": "best"}
+PLAIN, BEST = {"method": "ce", "encoder": "document"}, {"preset": "best"}
 SYSTEMS = {
     "sentences": System(context="sentence"),
     "sentences-several": System({"multi_label": True}, context="sentence"),
     "plain": System(PLAIN, is_timed_on_raw_text=True),
-    "ceta": System({"method": "ceta"}),
+    "ceta": System(PLAIN | {"method": "ceta"}),
     "taught": System(BEST, described=True, student="plain"),
     "rare": System(PLAIN, rare=True),
     "rare-taught": System(BEST, rare=True, described=True, student="rare"),

@@ -21,7 +21,7 @@ def scored(first: str, names: Mapping[str, str]) -> list[dict[str, str]]:
 
 def headline() -> str:
     names = {
-        "plain": "14 relations, facts alone (the default)",
+        "plain": "14 relations, facts alone",
         "taught": "14 relations, facts and descriptions",
         "rare": "12 rarer relations, facts alone",
         "rare-taught": "12 rarer relations, facts and descriptions",
@@ -33,7 +33,7 @@ def steps() -> str:
     names = {
         "sentences": "Sentences, and one relation for a pair",
         "sentences-several": "Sentences, and several relations",
-        "plain": "Documents (the default)",
+        "plain": "Documents",
         "ceta": "Documents, with CETA",
         "taught": "Documents, with the teacher",
     }

@@ -47,7 +47,9 @@ def write_inputs(folder: Path, sizes: Sequence[int]) -> None:
     facts = (f"{name},born_in,{birthplace(at)},PER,LOC\n" for at, name in enumerate(PEOPLE))
     header = "head,relation,tail,head_type,tail_type\n"
     (folder / "facts.csv").write_text(header + "".join(facts), "utf-8")
-    corpus = ceta.label_distantly([*map(document, range(3000))], folder / "facts.csv")
+    corpus = ceta.label_distantly(
+        [*map(document, range(3000))], folder / "facts.csv", context="sentence"
+    )
     ceta.fit(corpus, method="logistic", progress=False).save(folder / "model")
     for size in sizes:
         lines = (json.dumps({"id": at, "text": document(at)}) + "\n" for at in range(size))
@@ -65,7 +67,8 @@ def one_step(step: str, folder: Path, size: int) -> dict[str, Any]:
     docs, facts, triples = folder / f"{size}.jsonl", folder / "facts.csv", folder / f"out-{size}"
     work: partial[Any]
     if step == "label":
-        work = partial(ceta.label_shards, docs, facts, folder / f"rows-{size}", progress=False)
+        rows = folder / f"rows-{size}"
+        work = partial(ceta.label_shards, docs, facts, rows, context="sentence", progress=False)
     elif step == "extract":
         options: dict[str, Any] = {"entities": facts, "device": "cpu", "progress": False}
         work = partial(ceta.extract_shards, folder / "model", docs, triples, **options)

@@ -25,11 +25,11 @@ def label(
     shards: Shards,
     negative_ratio: Annotated[
         float | None,
-        Option(help="The most NA rows for each other. Default: 5; for documents, inf."),
+        Option(help="The most NA rows for each other. Default: inf; for sentences, 5."),
     ] = None,
     seed: int = 0,
     relation: Annotated[str | None, Option(help="That of every fact, if none is named.")] = None,
-    context: Pairing = "sentence",
+    context: Pairing = "document",
     tagger: Annotated[str | None, Option(help="For documents: another tagger, or none.")] = None,
     dev: Annotated[Path | None, Option(help="Hold out some documents, in this file.")] = None,
     dev_share: Annotated[float, Option(help="The share of the documents for --dev.")] = 0.1,

@@ -59,7 +59,7 @@ def train(
     settings = parse_settings(context.args)
     saving = {name: settings.pop(name) for name in ["checkpoint_steps"] if name in settings}
     settings |= {"relations": reading.relations(relations)} if relations else {}
-    join_processes(choose_device(resolve(preset, method, encoder, settings).training.device))
+    join_processes(choose_device(settings.get("device", "auto")))
     say = print if process_index() == 0 else lambda *_: None
     by_first(lambda: check_model_path(output))
     if checkpoint and checkpoint.resolve().is_relative_to(output.resolve()):
@@ -67,6 +67,7 @@ def train(
     splits = reading.splits(data, "train")
     held_out = splits.get("dev") if dev is None else reading.split(dev, "dev")
     settings |= {"clean": reading.split(clean, "dev")} if clean else {}
+    resolve(preset, method, encoder, settings, splits["train"])  # which refuses a wrong setting
     say(f"Training on {splits['train']!r}")
     model = ceta.fit(
         splits["train"], held_out, method=method, encoder=encoder, preset=preset, seed=seed,

@@ -21,7 +21,7 @@ from ..data.types import in_types
 from ..errors import CetaError
 from ..evaluation.metrics import Floats
 from .preparing import prepare, with_verdicts
-from .recipes import Call, resolve
+from .recipes import Call, resolve, without_joint
 from .running import Options, plan, run
 from ..scorers.answers import keeping, usual_folder
 from ..scorers.trained import AnyTrained, Trained
@@ -86,7 +86,7 @@ def distil(
     train = replace(
         corpus[rows[pairs]], labels=model.labels, negative=model.negative, label_ids=labels
     )
-    recipe = plan(call, train, options)
+    recipe = plan(without_joint(call, train), train, options)
     pupil = run(recipe, prepare(recipe, train, dev, targets[pairs]), options, type(model))
     record = {"distilled_from": model.settings.get("method")}
     kept: dict[str, Any] = {"relations": model.relations, "verdicts": model.verdicts}

@@ -25,7 +25,7 @@ from ..errors import CetaError, CetaWarning, explained
 from .collapse import retrained, with_relations
 from .job import Fitted, Job, Stages
 from .preparing import Prepared, calibrated, warn_of_weak_relations
-from .recipes import Call, Recipe, job_parts, resolve
+from .recipes import Call, Recipe, job_parts, resolve, without_joint
 from .teaching.teacher import Teacher
 from ..scorers.network import check_finite
 from ..scorers.trained import AnyTrained
@@ -76,14 +76,16 @@ def plan(call: Call, train: Corpus, options: Options) -> Recipe:
                 "Start it without a launcher."
             )
 
-    def began_with() -> dict[str, Any]:
+    def first_saved() -> tuple[dict[str, Any], dict[str, Any] | None]:
         for record in map(read_checkpoint, sorted(folder.glob("*.pt") if folder else ())[:1]):
-            same = all(record["run"][name] == recipe.names[name] for name in ("method", "encoder"))
-            if same and _is_same_call(record.get("call"), recipe):
-                return record["run"]
-        return {}
+            return record["run"], record.get("call")
+        return {}, None
 
-    resumed = resolve(*call, train, began) if (began := by_first(began_with)) else recipe
+    began, asked = by_first(first_saved)
+    if began.get("encoder") == "document":
+        recipe = resolve(*(call := without_joint(call, train)), train)
+    same = all(began.get(name) == recipe.names[name] for name in ("method", "encoder"))
+    resumed = resolve(*call, train, began) if same and _is_same_call(asked, recipe) else recipe
     if resumed.identity() != recipe.identity():
         message = f"{folder} was begun with other values of the preset, and goes on with those."
         warnings.warn(message, CetaWarning, stacklevel=3)

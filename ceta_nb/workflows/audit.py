@@ -18,6 +18,7 @@ from ..data.labels import require_corpus
 from ..errors import CetaError, CetaWarning
 from ..evaluation.statistics import assign_folds
 from ..fitting import fit
+from ..methods.recipes import Call, is_for_joint
 from ..model import Model, require_model
 
 # %% ../../nbs/api/workflows/audit.ipynb #af6d6df7
@@ -51,6 +52,9 @@ _Folds = Annotated[int, "a whole number, 2 or more", lambda folds: folds >= 2]
 
 def _recipe(corpus: Corpus, given: dict[str, Any]) -> dict[str, Any]:
     """The keywords of `fit`. A named preset is taken as it is."""
+    call = Call(given.get("preset", ""), given.get("method"), given.get("encoder"), given)
+    if is_for_joint(call, corpus):  # which would take the held-out pairs to be unrelated
+        return given | {"encoder": "document"}
     hiding = {"hide_names": "always"} if corpus.types else {}
     return given if "preset" in given else {**QUICK, **hiding, **given}
 

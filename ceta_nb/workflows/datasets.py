@@ -21,7 +21,7 @@ from ..system.files import bundled
 def _re_docred() -> Dataset:
     documents = re_docred()
     known = documents["train"]
-    train = label_distantly(known.texts, known.facts, aliases=known.names)
+    train = label_distantly(known.texts, known.facts, aliases=known.names, context="sentence")
     return Dataset("re-docred", train, documents=documents)
 
 

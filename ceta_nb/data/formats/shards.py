@@ -53,6 +53,9 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         made_with = dict(found["made_with"])
         if found["version"] == 1:
             made_with = {name: mark for name, mark in made_with.items() if name != "facts"}
+        is_untried = made_with.get("context") == "document" and "tagger_types" not in made_with
+        if is_untried and made_with.get("tagger", False) is None:
+            made_with["tagger"] = "dslim/bert-base-NER"  # which was then used in full by default
         return {"holds": found["holds"], "made_with": made_with, "totals": totals}
 
 # %% ../../../nbs/api/data/formats/shards.ipynb #068b01af

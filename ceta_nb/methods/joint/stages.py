@@ -79,7 +79,7 @@ class JointObjective(NetworkObjective):
     network: Reader
 
     def __init__(self, job: Job, doubt: float, passages: int) -> None:
-        super().__init__(replace(job, weights=row_weights(job.train), dev=None), takes_targets=True)
+        super().__init__(replace(job, weights=row_weights(job.train)), takes_targets=True)
         corpus, plain = job.train, self.examples
         views = [self.network.encoder.laid_out(view) for view in (corpus, in_lower_case(corpus))]
         self.examples = PassageExamples(views, self.device)
@@ -118,11 +118,16 @@ def passages_to_read(size: int, most: int) -> int:
     return min(most, max(4 * size, min(16 * size, 1000)))
 
 
+def _worth_asking(corpus: Corpus, joins: Mask, types: tuple[str, ...]) -> Corpus:
+    fits = np.delete(allowed(joins, types, corpus), corpus.negative_id, axis=1).any(1)
+    return corpus[fits | (corpus.label_ids != corpus.negative_id)]
+
+
 def _stage(job: Job, corpus: Corpus, before: Reader | None) -> Fitted:
     """Train from the start, or go on with the first stage's network."""
     joins, loop = joined_types(corpus), job.training
-    fits = np.delete(allowed(joins, corpus.types, corpus), corpus.negative_id, axis=1).any(1)
-    corpus = corpus[fits | (corpus.label_ids != corpus.negative_id)]
+    dev = None if before is None or job.dev is None else _worth_asking(job.dev, joins, corpus.types)
+    corpus = _worth_asking(corpus, joins, corpus.types)
     size = len(an_epoch(corpus, np.random.default_rng(0)))
     most = loop.steps * loop.batch_size
     whole = size * loop.epochs if loop.epochs else passages_to_read(size, most)
@@ -132,7 +137,7 @@ def _stage(job: Job, corpus: Corpus, before: Reader | None) -> Fitted:
         job = replace(job, training=replace(loop, schedule="constant", warmup=2 * loop.warmup))
     else:
         job = replace(job, training=loop, new_encoder=lambda: before.encoder)
-    job = replace(job, train=corpus)
+    job = replace(job, train=corpus, dev=dev)
     objective = JointObjective(job, DOUBTS[before is not None], math.ceil(passages / epochs))
     objective.network.joins = joins
     if before is not None:

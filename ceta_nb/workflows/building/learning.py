@@ -227,7 +227,7 @@ def retrained(
         model = trained(rows, clean, seed, checkpoint, progress, old.scorer.known, old.relations)
     else:
         model = fit(
-            rows, clean=clean, seed=seed, progress=progress, checkpoint=checkpoint,
-            on_interrupt="raise",
+            rows, encoder="document" if rows.context == "document" else None, clean=clean,
+            seed=seed, progress=progress, checkpoint=checkpoint, on_interrupt="raise",
         )  # fmt: skip
     return model, reporting.trust_table(model.scorer, {*old.labels} - {str(old.negative)})

@@ -10,15 +10,22 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from ...annotators.facts import NEGATIVE, Labeller, warn_of_unmet
+from ...annotators.facts import NEGATIVE, TRIAL_DOCUMENTS, Labeller, warn_of_unmet
 from ...config.settings import Count, checked
-from ...data.formats.documents import Document, Texts, find_entries
-from ...data.formats.shards import read_columns, shard_files
+from ...data.formats.documents import Document, Entry, Texts, find_entries
+from ceta_nb.data.formats.shards import (
+    has_shards,
+    read_columns,
+    read_manifest,
+    shard_files,
+    shard_numbers,
+)
 from ...errors import CetaError, CetaWarning
 from ...system.processes import joined_team
 from .identity import mark, reusable, state_of
@@ -32,6 +39,14 @@ _COLUMNS = {
     "head_type": "string", "tail_type": "string", "label": "string", "head_link": "string",
     "tail_link": "string", "source": "string", "ceta_nb": "string", "mentions": "string",
 }  # fmt: skip
+
+
+def _tagger_types(labeller: Labeller, first: list[Entry], folder: Path) -> dict[str, str | None]:
+    """What becomes of the default tagger's types: as in the folder's shards, if it has any."""
+    if has_shards(folder) and next(shard_numbers(folder), None) is not None:
+        return dict(read_manifest(folder)["made_with"].get("tagger_types", {}))
+    labeller.try_on_first((name, each) for name, each in first if not isinstance(each, CetaError))
+    return labeller.tagger_types
 
 
 def _tables(labeller: Labeller, documents: Sequence[Document]) -> Iterator[pd.DataFrame]:
@@ -64,7 +79,7 @@ def label_shards(
     texts: Texts, kb: Any, folder: str | Path, *, aliases: Any = None, ignore_case: bool = False,
     negative_ratio: float | None = None, seed: int = 0,
     columns: Mapping[str, str | int] | None = None, relation: str | None = None,
-    language: str = "en", report: bool = False, context: str = "sentence", tagger: Any = None,
+    language: str = "en", report: bool = False, context: str = "document", tagger: Any = None,
     paths: bool | None = None, encoding: str = "utf-8", shard_size: int = 1000,
     skip_bad: bool = False, progress: bool = True,
 ) -> dict[str, int]:  # fmt: skip
@@ -86,6 +101,11 @@ def label_shards(
             "ignore_case": bool(ignore_case), "negative_ratio": str(labeller.ratio),
             "seed": labeller.seed, "context": labeller.context,
         }  # fmt: skip
+        if labeller.needs_trial:
+            first = list(islice(entries, TRIAL_DOCUMENTS))
+            said = team.each(lambda: {} if team.index else _tagger_types(labeller, first, place))
+            labeller.take_tagger(said[0])
+            entries, made_with["tagger_types"] = chain(first, entries), said[0]
         run = Run(
             place, "labelled rows", made_with, _COLUMNS, partial(_tables, labeller), shard_size,
             skip_bad, encoding, state_of(tagger),
