@@ -181,6 +181,7 @@ def test_a_pages_examples_run(page, stand_ins, tmp_path, monkeypatch, capsys, ow
     (folder, data, given), variables = stand_ins, {}
     monkeypatch.setattr(datasets, "_NAMED", dict.fromkeys(datasets._NAMED, lambda: data))
     monkeypatch.setattr("ceta_nb.methods.joint.stages.passages_to_read", lambda size, most: 40)
+    monkeypatch.setattr("ceta_nb.methods.collapse.FEWEST", 0)  # one epoch may find nothing
     for number, example in enumerate(examples_of(page)):
         monkeypatch.chdir(shutil.copytree(folder, tmp_path / str(number)))
         is_audit = "issues = ceta.find_label_issues(data.train)" in example  # needs a judge
