@@ -12,7 +12,9 @@ from benchmarks import pages
 from benchmarks.annotator_errors import ANNOTATOR_TABLES
 from benchmarks.building import examples
 from benchmarks.building.tables import BUILD_TABLES
+from benchmarks.curves import CURVE_TABLES
 from benchmarks.documents.tables import DOCUMENT_TABLES
+from benchmarks.epochs import EPOCH_TABLES
 from benchmarks.gpu.tables import GPU_TABLES
 from benchmarks.graphs.__main__ import GRAPH_TABLES
 from benchmarks.speed.tables import SPEED_TABLES
@@ -26,6 +28,7 @@ PAGE = "Text\n<!-- results: a -->\nold\n<!-- end -->\n<!-- results: b -->\nkept\
 # These are made from stored figures alone, with no corpus.
 STORED = SPEED_TABLES | WORK_TABLES | TEACHING_TABLES | DOCUMENT_TABLES | GPU_TABLES | GRAPH_TABLES
 STORED |= ANNOTATOR_TABLES | BUILD_TABLES | {"examples": examples.results}
+STORED |= CURVE_TABLES | EPOCH_TABLES
 
 
 def texts(path):
