@@ -61,8 +61,8 @@ def _asked(recipe: Recipe) -> dict[str, Any]:
 def _is_same_call(saved: dict[str, Any] | None, recipe: Recipe) -> bool:
     """A context is left out of this, since a corpus may imply it."""
     own = _asked(recipe)
-    differences = saved and set(saved["keywords"]) ^ set(own["keywords"])
-    return not saved or (saved["preset"] == own["preset"] and differences <= {"context"})
+    changed = set((saved or own)["keywords"]) ^ set(own["keywords"])
+    return bool((saved or own)["preset"] == own["preset"] and changed <= {"context"})
 
 
 def plan(call: Call, train: Corpus, options: Options) -> Recipe:

@@ -45,7 +45,7 @@ def _of_bioc(text: str, drawn: Drawn, out: Collector) -> Drawn:
         for m in marks
     ]
     arrows = [
-        Arrow(own.get(head, head), own.get(tail, tail), *rest) for head, tail, *rest in drawn.arrows
+        a._replace(head=own.get(a.head, a.head), tail=own.get(a.tail, a.tail)) for a in drawn.arrows
     ]
     return with_concepts(text, marks, arrows, out, None).drawn
 
@@ -180,7 +180,7 @@ def _replayed(found: list[Annotated], out: Collector, like: Corpus) -> Corpus:
             ]
             ends = {
                 (h, t): (numbers[h], numbers[t], {"today": today.key(mentions[h], mentions[t])})
-                for h, t, *_ in (*arrows, *pairs)
+                for h, t in (*(arrow[:2] for arrow in arrows), *pairs)
             }
             for h, t, arrow in arrows:
                 for label in out.labels.take(arrow.label):
