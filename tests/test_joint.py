@@ -128,12 +128,11 @@ def test_the_trial_counts_only_passages_that_training_did_not_see(model, corpus)
 
 
 @pytest.mark.usefixtures("own_answers")
+@pytest.mark.filterwarnings("ignore:Few facts match")
 def test_the_teacher_confirms_only_open_pairs_that_the_text_states(model, monkeypatch):
     texts, stated = notes(12, 2)
-    others = [(text.split("took ")[1].split()[0], "causes", "gout") for text in texts.values()]
-    known = dict.fromkeys([*stated["head"], *(fact[0] for fact in others)], "drug")
-    known |= dict.fromkeys([*EFFECTS, "gout"], "effect")
-    facts = [(h, "causes", "gout", "drug", "effect") for h in known if known[h] == "drug"]
+    drugs = re.findall(r"\w+ine\b", " ".join(texts.values()))
+    facts = [(drug, "causes", "gout", "drug", "effect") for drug in drugs]  # these only list names
     facts += [("nothing", "causes", effect, "drug", "effect") for effect in EFFECTS]
     facts += stated[:6].drop(columns="document").to_numpy().tolist()
     rows = ceta.label_distantly(texts, facts, context="document", tagger=False)

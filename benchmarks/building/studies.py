@@ -156,15 +156,20 @@ def speeds() -> dict[str, Any]:
         )
         # Its weights do not change its speed, so one epoch on a few texts will do.
         older = ceta.fit(rows, method="ce", encoder="document", epochs=1, progress=False)
+        model.save(KEPT / "copy")
+        rough = ceta.load(KEPT / "copy", precision="int8")
         ways: dict[str, tuple[ceta.Model, dict[str, Any]]] = {
             "tagger": (older, {"entities": facts, "tagger": DEFAULT_TAGGER}),
             "joint": (model, {}),
+            "int8": (rough, {}),
         }
-        record = {}
+        record: dict[str, Any] = {}
         for way, (reader, options) in ways.items():
             reader.extract(parts["train"].texts[:2], **options)  # which loads what it needs
             began = time.process_time()
             reader.extract(dev.texts, **options)
             record[way] = len(dev.texts) / (time.process_time() - began)
+        whole = parts["dev"]
+        record["f1"] = {way: scores(ways[way][0], whole)["f1"] for way in ("joint", "int8")}
         _store(path, record)
     return json.loads(path.read_bytes())
