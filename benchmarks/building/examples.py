@@ -21,7 +21,7 @@ STORED, COUNTS, SEEDS = RESULTS / "building" / "examples.json", (5, 20), range(5
 
 def described(seed: int, count: int = 20) -> dict[str, Any]:
     """CDR's relation, with so many names of each type, drawn from the training facts."""
-    facts, rng, ends = cdr()["train"].facts, random.Random(seed), {}
+    facts, rng, ends = cdr()["train"].facts, random.Random(seed), dict[str, Any]()
     for role in ("head", "tail"):
         names = rng.sample(sorted(set(facts[role])), count)
         ends |= {f"{role}_type": facts[f"{role}_type"].iloc[0], f"{role}_examples": names}

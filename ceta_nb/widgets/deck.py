@@ -8,7 +8,7 @@ __all__ = ['Card', 'cards_of', 'state_of', 'Deck']
 # %% ../../nbs/api/widgets/deck.ipynb #0625ddf3
 from collections import Counter
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -29,7 +29,7 @@ class Card(NamedTuple):
 def cards_of(corpus: Corpus, issues: pd.DataFrame, unsure: Collection[int] = ()) -> list[Card]:
     """A card for each pair in the table, or among the `unsure` rows."""
     pairs, given = corpus.pair_ids, corpus.label_names()
-    groups: dict[int, dict[int, tuple[object, float, bool]]] = {}
+    groups: dict[int, dict[int, tuple[Any, ...]]] = {}
     listed = issues[["row", "suggested", "score", "flagged"]].itertuples(index=False)
     for row, *issue in [*listed, *((row, None, float("nan"), True) for row in sorted(unsure))]:
         groups.setdefault(pairs[int(row)], {}).setdefault(int(row), tuple(issue))
@@ -105,7 +105,8 @@ class Deck:
         if unsure:
             review.doubt(rows)
         else:
-            review.decide_all({r: label or review.given[r] or c.suggested for r, c in rows.items()})
+            said: Any = {r: label or review.given[r] or c.suggested for r, c in rows.items()}
+            review.decide_all(said)
         if (ahead := self.next(sought, start)) == end:
             ahead, sought = self.next("undecided", start), "undecided"
         self.go(start if ahead == end and turned_back else ahead)

@@ -84,7 +84,7 @@ def _learn(
 def _given(
     facts: Any, aliases: Any, relations: Any, annotator: Model | None, encoding: str
 ) -> Given:
-    labeller, described = None, annotator and require_model(annotator).relations
+    labeller, described = None, require_model(annotator).relations if annotator else None
     if facts is not None:
         labeller = Labeller(
             facts, context="document", tagger=False, aliases=aliases, encoding=encoding
@@ -92,7 +92,8 @@ def _given(
     if relations is not None:
         described = read_relations(relations, encoding)
     if described and not annotator:
-        check_findable(descriptions_for(labeller, described), labeller and labeller.gazetteer)
+        names = labeller.gazetteer if labeller else None
+        check_findable(descriptions_for(labeller, described), names)
     return Given(labeller, described, annotator)
 
 
@@ -140,7 +141,7 @@ def build(
     """
     seed, say = valid("seed", seed, Seed), print if progress else lambda line: None
     texts = list(texts) if isinstance(texts, Iterator) else texts
-    documents = find_documents(texts, paths, encoding)  # which refuses a wrong path before any work
+    found = find_documents(texts, paths, encoding)  # which refuses a wrong path before any work
     if facts is None and aliases is not None:
         raise CetaError("Aliases are other names for the entities of the facts. Give facts too.")
     place = None if folder is None else Path(folder).expanduser()
@@ -154,7 +155,7 @@ def build(
     if graph.made_from != digest:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Skipped", CetaWarning)  # `add` will name those files
-            plan = _plan(documents := list(documents), given, seed, encoding)
+            plan = _plan(documents := list(found), given, seed, encoding)
         # A saved model holds no address, so one that asks an endpoint is handed over each time.
         if plan.trains or is_remote(annotator) or graph.made_from != f"{digest}, untrained":
             _announce(plan, documents, encoding, say)

@@ -88,7 +88,7 @@ WRITERS: dict[str, Callable[[str], bytes]] = {
 
 def generate_reports() -> tuple[dict[str, str], dict[str, Sequence[Sequence[str]]]]:
     """The text of each report and the rows of each table, by file name."""
-    rng, texts = Random(0), {}
+    rng, texts = Random(0), dict[str, str]()
     parts = [f"{use} {thing}" for use in USES.split() for thing in THINGS.split()]
     rng.shuffle(parts)
     tables: dict[str, list[Sequence[str]]] = {

@@ -182,11 +182,11 @@ def labelled_rows(plan: Plan, progress: bool) -> Corpus | None:
     (labeller, _, annotator), wanted = plan.given, plan.to_teach
     teacher = _entailment(plan, wanted) if wanted else None
     marker = labeller or Extraction(teacher)  # type: ignore[arg-type]
-    found, docs = Coverage(plan.seen.found.known, plan.seen.found.entities, "passage"), []
+    found, docs = Coverage(plan.seen.found.known, plan.seen.found.entities, "passage"), list[Doc]()
     taught, bar = plan.taught if teacher else [], partial(progress_bar, progress)
     if teacher:
         find = _with_its_finders(labeller, teacher, bool(annotator)) if labeller else marker.find
-        marked = find(docs_of(taught, labeller and labeller.gazetteer))
+        marked = find(docs_of(taught, labeller.gazetteer if labeller else None))
         docs += bar(iterable=marked, total=len(taught), desc="finding names")
         found = _add_answers(found, teacher, bar(iterable=docs, desc="asking"), wanted)
     if others := [passage for passage in plan.seen.sample if passage not in taught]:
