@@ -81,6 +81,14 @@ def test_positives_alone_teach_their_wording_and_no_other(learn, checked, tmp_pa
     assert owned(ceta.load(tmp_path / "model")) == {"bought", "eyed", "absorbed"}
 
 
+def test_one_mistyped_example_does_not_stop_the_run(learn):
+    typed = pd.DataFrame({"relation": [*DESCRIBED], "description": [*DESCRIBED.values()]})
+    table = rows(bought="owns", fought="sued").to_frame().drop(columns="mentions")
+    given = ceta.read(table.assign(head_type=["PER", "ORG"], tail_type="ORG"))
+    model = learn(given, relations=typed.assign(head_type="ORG"), checked="all")
+    assert model.predict(given).prediction.tolist() == ["owns", "sued"]
+
+
 def test_only_checked_rows_overcome_a_firm_no(learn):
     noisy = rows(12, bought="owns", avoided="owns", greeted="NA")
     assert learn(noisy).predict_proba(noisy[12:24]).owns.max() < 0.01
@@ -110,7 +118,7 @@ def test_rejected_triples_stay_rejected_and_teach_the_next_article(learn, reader
     [
         (rows(100, bought="owns", greeted="NA"), {"checked": "all"}, True),
         (rows(100, bought="owns", greeted="NA"), {}, False),
-        (rows(50, bought="owns", greeted="NA"), {"checked": "all"}, False),
+        (rows(49, bought="owns", greeted="NA"), {"checked": "all"}, False),
         (rows(300, bought="owns", eyed="owns"), {"checked": "all", "members": "teacher"}, False),
         (rows(64, greeted="owns"), {}, True),  # examples that the description misses
         (rows(64, greeted="owns"), {"checked": "reviewed"}, False),

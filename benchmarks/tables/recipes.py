@@ -6,7 +6,7 @@ import pandas as pd
 
 from benchmarks.studies import RESULTS
 from benchmarks.tables.cells import runs_of, table
-from benchmarks.teaching.studies import CHECKED, SAMPLES, plain_scorer, second_model
+from benchmarks.teaching.studies import CHECKED, second_model
 from ceta_nb.workflows.comparisons.reports import percent
 
 
@@ -28,12 +28,11 @@ def row(given: str, runs: pd.DataFrame, time: str = "") -> dict[str, str]:
 
 
 def recipes() -> str:
-    count = CHECKED[-1]
     rows = [
         row("Descriptions only", taught("descriptions", "small"), "none"),
         row(
-            f"Descriptions and {count} checked rows",
-            taught("checking", f"suggest {count}"),
+            f"Descriptions and {CHECKED} checked rows",
+            taught("checking", f"suggest {CHECKED}"),
             "not timed",
         ),
         row("Facts and descriptions", taught("taught")),
@@ -43,9 +42,5 @@ def recipes() -> str:
         row("Facts with types, and little time (n-grams)", runs_of("sampling", "+ nearness")),
         row("Much text (facts and descriptions, distilled)", taught("distilled")),
     ]
-    caption = (
-        f"Measured on the test split of nyt-10k. The line with {count} checked rows was scored on "
-        f"a random {SAMPLES['half of nyt-10k']:,} of its 2,145 rows."
-    )
-    caption += plain_scorer("descriptions")
-    return table(rows, caption + second_model("checking", "taught", "checked", "distilled"))
+    caption = "Measured on the test split of nyt-10k."
+    return table(rows, caption + second_model("taught", "checked", "distilled"))

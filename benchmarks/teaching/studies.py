@@ -25,7 +25,7 @@ from ceta_nb.system.hardware import arithmetic, choose_device, describe_hardware
 Figures = dict[str, Any]
 MODELS = RESULTS.parents[1] / "build" / "taught"  # kept, so that distilling need not train them
 VERSION = 2  # of a stored run. In version 1, a second entailment model helped to tune each teacher
-SAMPLES = {"semeval": 900, "half of nyt-10k": 1100}  # test rows, where each takes many questions
+SAMPLES = {"semeval": 900}  # test rows, where each takes many questions
 
 
 @cache
@@ -64,8 +64,7 @@ def timed(train: Callable[[], ceta.Model]) -> tuple[ceta.Model, Figures]:
 
 def descriptions(name: str, seed: int) -> Figures:
     model = ceta.zero_shot(ceta.load_dataset(name).relations, context="sentence")
-    found = scores(model, name) | (audited(model) if name == "nyt-10k" else {})
-    return {"small": found, "settings": model.settings}
+    return {"small": scores(model, name), "settings": model.settings}
 
 
 def taught(seed: int) -> Figures:
@@ -126,27 +125,41 @@ def examples(seed: int) -> Figures:
     return found | {"settings": model.settings}
 
 
-POOL, CHECKED = 1200, (40, 160)  # rows to choose from, and rows checked in all after each round
+POOL = 1200  # dev rows, of which some are checked
+POSITIVES, RANDOM, CHECKED = (1, 8, 32), (10, 40, 160), 40  # the last is for `suggest`
+
+
+def dev_pool() -> tuple[Corpus, Corpus]:
+    """The dev rows of nyt-10k that have a relation, and a fixed random sample of them all."""
+    dev = nyt().dev
+    assert dev is not None
+    sample = np.sort(np.random.default_rng(0).permutation(len(dev))[:POOL])
+    return dev[dev.label_ids != dev.negative_id], dev[sample]
+
+
+def from_checks(rows: Corpus, seed: int) -> ceta.Model:
+    return ceta.fit(rows, relations=nyt().relations, preset="best", checked="all", seed=seed)
+
+
+def few_checks(seed: int) -> Figures:
+    """Descriptions and a few dev rows: so many of each relation and no others, or any at random."""
+    (related, pool), rng = dev_pool(), np.random.RandomState(seed)
+    order, at_random = rng.permutation(len(related)), rng.permutation(len(pool))
+    drawn = {
+        f"positives {n}": related[first_of_each(related.label_ids, order, n)] for n in POSITIVES
+    }
+    drawn |= {f"random {n}": pool[at_random[:n]] for n in RANDOM}
+    return {
+        name: scores(from_checks(rows, seed)) | {"rows": len(rows)} for name, rows in drawn.items()
+    }
 
 
 def checking(seed: int) -> Figures:
-    """From descriptions alone, rounds of checking and retraining. Dev's labels are the answers."""
-    data, found = nyt(), {}
-    assert data.dev is not None
-    pool = data.dev[np.sort(np.random.default_rng(0).permutation(len(data.dev))[:POOL])]
-    first = quick(ceta.zero_shot(data.relations, pretrained=SMALL, context="sentence"))
-    found["start"] = scores(first, "half of nyt-10k")
-    at_random = np.random.RandomState(seed).permutation(len(pool)).tolist()
-    for how in ("suggest", "random"):
-        model, rows = first, list[int]()
-        for count in CHECKED:
-            if how == "suggest":
-                with keeping([usual_folder()], progress=True):
-                    more = ceta.suggest(pool, quick(model), count - len(rows), clean=pool[rows])
-            rows = [*rows, *more.row] if how == "suggest" else at_random[:count]
-            model = ceta.fit(pool[rows], relations=data.relations, preset="best", seed=seed)
-            found[f"{how} {count}"] = scores(model, "half of nyt-10k")
-    return found
+    """The zero-shot model suggests which rows to check. Dev has the answers."""
+    (_, pool), model = dev_pool(), ceta.zero_shot(nyt().relations, context="sentence")
+    with keeping([usual_folder()], progress=True):
+        rows = ceta.suggest(pool, quick(model), CHECKED).row
+    return {f"suggest {CHECKED}": scores(from_checks(pool[rows], seed))}
 
 
 STUDIES: dict[str, tuple[Callable[[int], Figures], int]] = {  # each with its number of seeds
@@ -156,6 +169,7 @@ STUDIES: dict[str, tuple[Callable[[int], Figures], int]] = {  # each with its nu
     "checked": (checked, 1),
     "semeval-descriptions": (partial(descriptions, "semeval"), 1),
     "examples": (examples, 3),
+    "few-checks": (few_checks, 3),
     "checking": (checking, 1),
 }
 

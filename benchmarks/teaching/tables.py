@@ -6,7 +6,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from benchmarks.tables.cells import each_seed, table
-from benchmarks.teaching.studies import CHECKED, SAMPLES, plain_scorer, runs, second_model
+from benchmarks.teaching.studies import (
+    CHECKED,
+    POSITIVES,
+    RANDOM,
+    SAMPLES,
+    plain_scorer,
+    runs,
+    second_model,
+)
 from ceta_nb.plots.style import series_style, set_title, styled_axes
 from ceta_nb.workflows.comparisons.reports import percent
 
@@ -35,7 +43,6 @@ def headline() -> str:
         row("The same, with dev's 2,363 rows as checked rows", "checked"),
     ]
     caption = f"{ON_NYT} Only the last line uses clean labels for more than selection."
-    caption += plain_scorer("descriptions")
     return table(rows, caption + second_model("taught", "distilled", "checked"))
 
 
@@ -89,31 +96,27 @@ def examples() -> str:
     return table(rows, caption + plain_scorer("semeval-descriptions") + second_model("examples"))
 
 
-def curves() -> dict[str, list[float]]:
-    start = figures("checking", "start").f1.mean()
-    return {
-        how: [start, *(figures("checking", f"{how} {count}").f1.mean() for count in CHECKED)]
-        for how in ("suggest", "random")
-    }
+def few_checks() -> str:
+    def positives(count: int) -> dict[str, str]:
+        part = f"positives {count}"
+        total = figures("few-checks", part).rows.max()
+        return row(f"Up to {count} of each relation, {total} in all", "few-checks", part)
 
-
-def checking() -> str:
-    rows = [
-        {"Rows chosen by": how} | dict(zip(map(str, (0, *CHECKED)), map(percent, f1), strict=True))
-        for how, f1 in curves().items()
-    ]
-    sample = f"a fixed random {SAMPLES['half of nyt-10k']:,} of nyt-10k's test rows"
-    caption = f"F1 after so many checked rows, with one seed. Measured on {sample}."
-    return table(rows, caption + plain_scorer("checking"))
+    rows = [row("Descriptions alone", "descriptions", "small"), *map(positives, POSITIVES)]
+    rows += [row(f"{count} at random", "few-checks", f"random {count}") for count in RANDOM]
+    rows += [row(f"{CHECKED} suggested", "checking", f"suggest {CHECKED}")]
+    return table(rows, f"{ON_NYT} The checked rows come from dev, which has nine of the relations.")
 
 
 def plot_checking() -> Axes:
-    ax = styled_axes(size=(5.5, 3.4))
-    for index, (how, f1) in enumerate(curves().items()):
-        ax.plot([0, *CHECKED], [100 * each for each in f1], label=how, **series_style(index))
-    ax.set(xlabel="Rows checked", ylabel="Test F1 (%)", xticks=[0, *CHECKED])
+    ax, start = styled_axes(size=(5.5, 3.4)), figures("descriptions", "small").f1.mean()
+    curves = {"suggest": ("checking", [CHECKED]), "random": ("few-checks", RANDOM)}
+    for index, (how, (study, counts)) in enumerate(curves.items()):
+        f1 = [start, *(figures(study, f"{how} {count}").f1.mean() for count in counts)]
+        ax.plot([0, *counts], [100 * each for each in f1], label=how, **series_style(index))
+    ax.set(xlabel="Rows checked", ylabel="Test F1 (%)", xticks=[0, *RANDOM])
     ax.legend(title="Rows chosen by", frameon=False)
-    set_title(ax, "From descriptions alone, on nyt-10k (one seed)")
+    set_title(ax, "From descriptions alone, on nyt-10k")
     return ax
 
 
@@ -123,5 +126,5 @@ TEACHING_TABLES: dict[str, Callable[[], str]] = {
     "taught-costs": costs,
     "taught-audit": audit,
     "taught-examples": examples,
-    "taught-checking": checking,
+    "taught-checking": few_checks,
 }

@@ -44,7 +44,8 @@ def _described(train: Corpus, relations: Any, new: bool, taught: bool) -> Relati
             "leave out relations=."
         )
     allowed = described.allows(train, train.labels)[np.arange(len(train)), train.label_ids]
-    for label in np.setdiff1d(train.label_ids, train.label_ids[allowed]):
+    telling = np.flatnonzero(np.bincount(train.label_ids) > 2)
+    for label in np.setdiff1d(telling, train.label_ids[allowed]):
         row = int(np.argmax(train.label_ids == label))
         head, tail = train[row].to_frame().loc[0, ["head_type", "tail_type"]]
         raise CetaError(
@@ -137,7 +138,7 @@ def prepare(recipe: Recipe, train: Corpus, dev: Corpus | None, targets: Any = No
         return Prepared(train, dev, correcting, relations, targets, given)
     if recipe.method.chooses_thresholds and not (teachers or recipe.members):
         return Prepared(recipe.method.prepared(train), dev, None, relations, targets, given)
-    if teachers and not can_train_student(train):  # too few rows to spare, or too one-sided
+    if teachers and not (can_train_student(train) and train.negative_id in train.label_ids):
         return Prepared(train, dev, None, relations, targets, given)
     if dev is None and (out := held_out_rows(train)).any():
         train, held, targets = train[~out], train[out], None if targets is None else targets[~out]

@@ -156,7 +156,7 @@ def _wrapped(job: Job, student: Scorer, tuned: Entailment, trust: float, checked
     return choices[int(np.argmax(np.add(f1, [CLEARLY, 0, 0])))]
 
 # %% ../../../nbs/api/methods/teaching/teacher.ipynb #b115fb7b
-EACH_KIND, EXAMPLES, TRIED = 100, 64, 16  # rows; the last are tried of each relation
+EACH_KIND, EXAMPLES, TRIED = 50, 64, 16  # rows; the last are tried of each relation
 
 
 def _shows_both_sides(train: Corpus, checked: Mask) -> bool:
