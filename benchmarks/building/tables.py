@@ -52,8 +52,8 @@ def reading() -> str:
     run = speeds()
     ways = {
         "tagger": "The document encoder, after the default tagger",
-        "joint": "`build`'s model",
-        "int8": 'The same, loaded with `precision="int8"`',
+        "joint": "The model of build",
+        "int8": "The same, in int8",
     }
     rows = [
         {
