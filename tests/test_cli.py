@@ -141,7 +141,8 @@ def test_a_negative_named_none_that_is_not_label_0_is_left_out_of_the_score(run,
     rows = ["Ada met Bo,Ada,Bo,0,3,0\n"] + ["Ada met Bo,Ada,Bo,0,3,1\n"] * 9
     for split in ("train", "test"):
         (tmp_path / f"{split}.csv").write_text(HEADER + "".join(rows))
-    code, out, _ = run("train", ".", "-o", "m", "--preset=demo", "--method=ce", "--one-label=false")
+    how = ["--preset=demo", "--method=ce", "--one-label=false", "--learning-rate=0.01"]
+    code, out, _ = run("train", ".", "-o", "m", *how)  # with a rate named, it may learn nothing
     assert code == 0 and "3 labels, negative label 'None'" in out
     scores = json.loads(run("evaluate", "m", ".", "--json")[1])
     assert (scores["negative"], scores["f1"]) == ("None", 0)  # and not its accuracy of 0.9

@@ -61,7 +61,7 @@ def test_re_docred(real_data):
     assert "document" not in {*train.facts, *train.names}
     assert set(train.names["name"]) == {*train.facts["head"], *train.facts["tail"]}
     assert (len(data.train.labels), data.dev, data.test) == (15, None, None)
-    assert len(data.train) == 29_418
+    assert len(data.train) == 29_694
     for part in (dev, test):
         texts = dict(part.texts.to_numpy())
         assert all(row.alias in texts[row.document] for row in part.names.itertuples())

@@ -99,7 +99,7 @@ TEACHER = {"pretrained": "reader", "questions": 32, "threshold": 0.3}
 BEST = {"preset": "best", "epochs": 1, "vectors": None, "rows": 520, "checked": "reviewed"}
 CASES = {name: briefly(name) for name in LABEL_METHODS} | {
     "cotype-rm": briefly("cotype-rm") | {"round_steps": 900, "none_threshold": 0.1},
-    "teacher": {"method": "teacher", "rows": 40} | TEACHER,
+    "teacher": {"method": "teacher", "rows": 520} | TEACHER,
     "best": BEST | TEACHER | {"members": "ngrams, hidden-lstm, teacher"},
     **{name: SHORT | {"encoder": name} for name in ("pcnn", "bilstm2", "bigru", "pa-lstm")},
     "ngrams": SHORT | {"encoder": "ngrams", "batch_size": 64},
@@ -126,7 +126,7 @@ KINDS = {  # the scorers in some of those models
 
 
 def test_the_cases_cover_every_scorer_and_encoder():
-    untrained = {"listed", "claims", "language"}  # which only put questions to another model
+    untrained = {"listed", "claims", "language", "corrected"}  # which only ask another model
     assert set().union(*KINDS.values()) == set(SCORERS) - untrained
     implied = {"features", "document", "bilstm"}  # by rehession, by its context, and by the preset
     assert {case.get("encoder") for case in CASES.values()} | implied >= set(ENCODERS)

@@ -253,7 +253,7 @@ def test_the_default_taggers_misc_is_skipped_unless_asked_for(monkeypatch):
     def tag(texts):
         return [[Span(0, 3, "MISC"), Span(4, 7, "PER"), Span(8, 12, "LOC")] for _ in texts]
 
-    tag.types = frozenset({"MISC", "PER", "LOC"})
+    tag.types, tag.vocabulary = frozenset({"MISC", "PER", "LOC"}), frozenset()
     monkeypatch.setattr(
         "ceta_nb.entities.tagger.load_tagger",
         lambda name, device: {"dslim/bert-base-NER": tag}[name],

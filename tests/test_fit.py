@@ -174,7 +174,7 @@ def test_every_value_in_settings_ini_is_read_by_some_run():
     choices = product(("demo", "laptop", "paper", "best"), METHODS, ENCODERS, [{}])
     described, whole = {"relations": {"r": "{head} {tail}"}}, {"context": "document"}
     given = [("best", None, None, each) for each in (described, whole, described | whole)]
-    for choice in (*choices, *given):
+    for choice in (*choices, *given, ("laptop", "joint", None, whole)):
         with suppress(ceta.CetaError):  # a pairing that is refused
             recipe = resolve(*choice)
             for member, part in (recipe.named_parts or {"": recipe}).items():
@@ -186,6 +186,7 @@ def test_every_value_in_settings_ini_is_read_by_some_run():
                     *part.names.values(),
                     *part.encoder.tags,
                 }
+                tags |= {"joint-suits"} if part.names["method"] == "joint" else set()
                 tags |= {"documents" if key == "context" else key for key in choice[-1]}
                 runs.append(
                     (tags | {*part.method.preset_tags}, part.describe() | recipe.describe())

@@ -107,8 +107,9 @@ def test_names_or_a_pattern_can_still_be_given(model):
     text = "We found that XR9 caused fever. We found that veltarzanine caused rash."
     listed = model.extract(text, entities={"XR9": "drug", "fever": "effect"}, threshold=0)
     assert set(listed["head"]) | set(listed["tail"]) == {"XR9", "fever"}
-    both = model.extract(text, patterns={"drug": r"XR\d"}, threshold=0)
-    assert {"XR9", "veltarzanine"} <= set(both["head"])
+    texts = [f"{note} She took XR9." for note in NEW.values()]
+    both = model.extract(texts, patterns={"drug": r"XR\d"}, threshold=0)
+    assert "XR9" in set(both["head"]) and GOLD["head"].isin(both["head"]).mean() > 0.7
 
 
 def test_entities_of_untyped_facts_are_not_taken_for_numbers():
@@ -245,7 +246,8 @@ def test_build_goes_on_after_a_kill_and_then_reads_only_what_is_new(
         ceta.build(docs, facts, folder=tmp_path / "graph")
     assert "Read 300 documents" in (said := capsys.readouterr().out) and "will take" in said
     graph = ceta.build(docs, facts, folder=tmp_path / "graph")
-    assert len(set(steps)) >= len(steps) - 2 and steps[5] > steps[4]  # no update was made twice
+    # No update was made twice. An epoch's end saves its last step a second time.
+    assert steps == sorted(steps) and max(map(steps.count, steps)) <= 2 and steps[-1] > steps[4]
     assert graph.report.verdict.tolist() == ["good"] and "good" in capsys.readouterr().out
     assert ceta.score_triples(graph.facts, ALL.drop(columns="document")).f1 > 0.8
     monkeypatch.setattr(learning, "fit", None)

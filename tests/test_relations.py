@@ -32,7 +32,7 @@ TABLE = "relation,description,head_type,tail_type\nfounded,{head} founded {tail}
 def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
     (tmp_path / "r.csv").write_text(text, encoding="utf-8", newline="")
     (found,) = read_relations(tmp_path / "r.csv").descriptions
-    assert found == ("founded", "{head} founded {tail}.", ("PER", "ORG"), ("ORG",))
+    assert found == ("founded", "{head} founded {tail}.", ("PER", "ORG"), ("ORG",), (), ())
 
 
 @pytest.mark.parametrize(

@@ -89,5 +89,7 @@ def evidence_of(scorer: Scorer, corpus: Corpus, rows: Ints, labels: Ints) -> Int
         chances = np.exp(read[range(len(waiting)), labels[waiting]])
         scores[waiting, turn] = chances - [A_SENTENCE * len(each.sentences) for _, each in asked]
         waiting = [row for row, chance in zip(waiting, chances, strict=True) if chance < CONVINCED]
-    best = [own[at].ends for own, at in zip(excerpts, scores.argmax(1), strict=True)]
+    is_best = scores >= scores.max(1, keepdims=True, initial=-np.inf) - 1e-4
+    first_best = is_best.argmax(1)  # so that rounding, which differs by batch, breaks no tie
+    best = [own[at].ends for own, at in zip(excerpts, first_best, strict=True)]
     return np.array(best, dtype=np.int64).reshape(-1, 2, 2)
