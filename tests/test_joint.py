@@ -143,6 +143,8 @@ def test_the_teacher_confirms_only_open_pairs_that_the_text_states(model, monkey
     wider = consensus.with_facts(rows, *consensus.agreed(model.scorer, rows, relations))
     found = wider.to_frame().query("label == 'causes'")
     assert found["head"].tolist() == stated["head"][:11].tolist() and len(wider) == len(rows)
+    monkeypatch.setattr(consensus, "SLACK", -100)  # so that nothing is proposed
+    assert not len(consensus.agreed(model.scorer, rows, relations)[0])
 
 
 def test_a_mirror_labels_the_other_direction_unless_that_was_checked():
