@@ -161,13 +161,17 @@ class Extraction:
             raise CetaError(
                 "Aliases and ignoring case apply only where entities is a list of names."
             )
+        beside = None
         if entities is None:
-            self.names, own = model.own_entities
+            self.names, own, beside = model.own_entities
+            beside = beside if tagger is None and model.context == "document" else None
             tagger = own if tagger is None else tagger
         self.find = choose_finders(
             wants, model.context, self.names or entities, tagger, patterns, values, device,
             model.arithmetic,
         )  # fmt: skip
+        if beside:
+            self.find = replace(self.find, each=[wants.of(beside), *self.find.each])
         self.model, self.retype = model, wants.matcher
         self.threshold, self.encoding = threshold, encoding
 

@@ -1,5 +1,6 @@
 """What a zero-shot model does with an entailment model's answers."""
 
+import warnings
 from dataclasses import replace
 from itertools import permutations
 
@@ -9,6 +10,8 @@ from support import corpus_of
 
 import ceta_nb as ceta
 from ceta_nb.data.formats.relations import read_relations
+from ceta_nb.entities import choosing
+from ceta_nb.entities.finders import pattern_finder
 from ceta_nb.networks.entailment import Reader
 from ceta_nb.scorers import claims, meanings
 from ceta_nb.scorers.claims import Claims
@@ -236,3 +239,35 @@ def test_the_default_models_find_just_the_facts_of_plain_sentences():
     for text, *fact in triples[["document", "head", "relation", "tail"]].to_numpy():
         found[text].add(tuple(fact))
     assert found == STORIES
+
+
+@pytest.mark.parametrize(
+    ("text", "is_alone", "made"),
+    [
+        ("Ann made Bo in Cy.", True, ["Bo"]),
+        ("Ann made Bo and Cy.", True, ["Bo", "Cy"]),
+        ("Ann made Bo in Cy.", False, ["Bo", "Cy"]),
+    ],
+)
+def test_a_claim_in_the_shadow_of_another_name_fails(answers, text, is_alone, made):
+    answers |= {"Ann made Bo.": 5.5, "Ann made Cy.": 3.5}
+    facts = [("Ann", "made", "Bo"), ("Ann", "made", "Cy")]
+    rows = ceta.label_distantly(text, facts, tagger=False)
+    holds = scorer_of(MADE, is_alone=is_alone).evidence(rows)[:, 1] > 0
+    assert sorted(rows.entity_names()[rows.pairs[holds, 1]]) == made
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "tails"),
+    [
+        ("Ann is a Kenyan runner.", {}, ["Kenya"]),
+        ("Ann writes in French every day.", {}, []),
+        ("Ann is a Kenyan runner.", {"tagger": False, "patterns": {"PER": "Ann"}}, []),
+    ],
+)
+def test_a_nationality_names_its_country(answers, reader, monkeypatch, text, options, tails):
+    answers |= {"Ann is from Kenya.": 6.0, "Ann is from France.": 6.0}
+    monkeypatch.setattr(choosing, "tagger_finder", lambda *_, **__: pattern_finder("PER", "Ann"))
+    model = ceta.zero_shot({"origin": "{head} is from {tail}."}, pretrained=reader)
+    with warnings.catch_warnings(action="ignore", category=ceta.CetaWarning):
+        assert model.extract([text], **options)["tail"].tolist() == tails

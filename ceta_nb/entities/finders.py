@@ -51,6 +51,7 @@ class OwnEntities(NamedTuple):
 
     names: Gazetteer | None = None
     finder: Finder | None = None  # in place of the default tagger
+    beside: Finder | None = None  # or as well as it, in documents
 
 
 @cache

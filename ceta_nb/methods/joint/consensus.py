@@ -40,18 +40,18 @@ def agreed(reader: Reader, corpus: Corpus, relations: Relations) -> tuple[Ints, 
     sets, none = CandidateSets(corpus), corpus.negative_id
     pairs, listed = corpus[sets.rows], sets.table[sets.rows]
     wanted = np.isin(corpus.labels, relations.names) & (listed.sum(0) < ENOUGH_FACTS)
-    found = [np.zeros((2, 0), dtype=np.int64)]
-    if len(scarce := np.flatnonzero(wanted & listed.any(0))):
-        odds = reader.head.odds(reader.log_probabilities(pairs))
-        is_open = allowed(reader.joins, pairs.types, pairs) & ~reviewed_rows(pairs)[:, None]
-        given = preset_values("best", ["teacher"]) | {"threshold": AGREEMENT}
-        plain = EntailmentSettings.pick(given).scorer(
-            relations, corpus.labels, none, reader.head, "document", reader.device
-        )
+    if not len(scarce := np.flatnonzero(wanted & listed.any(0))):
+        return scarce, scarce
+    odds, found = reader.head.odds(reader.log_probabilities(pairs)), []
+    is_open = allowed(reader.joins, pairs.types, pairs) & ~reviewed_rows(pairs)[:, None]
+    given = preset_values("best", ["teacher"]) | {"threshold": AGREEMENT}
+    plain = EntailmentSettings.pick(given).scorer(
+        relations, corpus.labels, none, reader.head, "document", reader.device
+    )
     for label in scarce:
         asked = proposals(pairs, odds[:, label], listed[:, label], is_open[:, label])
         own = tuple(d for d in relations.descriptions if d.relation == corpus.labels[label])
-        teacher = Claims.of(replace(plain, relations=Relations(own)))
+        teacher = replace(Claims.of(replace(plain, relations=Relations(own))), is_alone=False)
         rows = sets.rows[asked[teacher.evidence(pairs[asked])[:, label] > 0]]
         found.append(np.stack([rows, np.full(len(rows), label)]))
     rows, labels = np.concatenate(found, axis=1)

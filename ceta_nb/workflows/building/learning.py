@@ -31,6 +31,7 @@ from ...extraction import Extraction, with_triples
 from ...fitting import fit
 from ...methods.joint.stages import passages_to_read
 from ...model import Model
+from ...scorers.claims import Claims
 from ...scorers.listed import Listed
 from ...scorers.reader import Reader
 from ...system.progress import progress_bar
@@ -181,6 +182,8 @@ def labelled_rows(plan: Plan, progress: bool) -> Corpus | None:
     """The sample's pairs, with every annotator's labels. `None` if they are too few to train on."""
     (labeller, _, annotator), wanted = plan.given, plan.to_teach
     teacher = _entailment(plan, wanted) if wanted else None
+    if teacher and isinstance(teacher.scorer, Claims) and not annotator:
+        teacher = replace(teacher, scorer=replace(teacher.scorer, is_alone=False))
     marker = labeller or Extraction(teacher)  # type: ignore[arg-type]
     found, docs = Coverage(plan.seen.found.known, plan.seen.found.entities, "passage"), list[Doc]()
     taught, bar = plan.taught if teacher else [], partial(progress_bar, progress)
