@@ -5,6 +5,7 @@ import pickle
 import random
 import re
 import shutil
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from scipy.special import logit
 from support import command
 
 import ceta_nb as ceta
@@ -262,6 +264,28 @@ def test_build_goes_on_after_a_kill_and_then_reads_only_what_is_new(
     graph.retrain(progress=False)
     assert graph.model.settings["steps"] == 40 and graph.model.scorer.trials
     assert "hubrokine" not in set(graph.facts["head"]) and len(graph.facts)
+
+
+@pytest.mark.parametrize("additions", [0, 2])
+def test_retraining_states_no_more_after_rejections_unless_facts_were_added(
+    model, corpus, monkeypatch, additions
+):
+    cautious, bold = deepcopy(model), deepcopy(model)
+    cautious.scorer.cuts += np.median(logit(model.extract(TEXTS).confidence))
+    monkeypatch.setattr(learning, "trained", lambda *arguments: bold)
+    graph = ceta.Graph()
+    graph.use(cautious, corpus, "a test", progress=False)
+    graph.add(TEXTS, progress=False)
+    first, second = graph.facts["head"].unique()[:2]
+    graph.reject(*graph.facts.iloc[0][["head", "relation", "tail"]])
+    for head, tail in [(first, second), (second, first)][:additions]:
+        graph.accept(head, "causes", tail)
+    before = len(graph.triples)
+    graph.retrain(progress=False)
+    if additions:
+        assert len(graph.triples) > 1.5 * before
+    else:
+        assert 0.9 * before < len(graph.triples) <= before
 
 
 @pytest.mark.long

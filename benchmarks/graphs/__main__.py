@@ -2,7 +2,7 @@
 
     python -m benchmarks.graphs
     python -m benchmarks.graphs trust re-docred|cdr [--test]
-    python -m benchmarks.graphs correcting re-docred|cdr
+    python -m benchmarks.graphs correcting re-docred|cdr [--test]
 
 The last two start from the graph of `benchmarks.building`, and build it if there is none.
 """
@@ -118,7 +118,7 @@ def correcting_table() -> str:
             "All facts": cell(own["all"]), "Unjudged": cell(own["unjudged"]),
             "In the added documents": cell(own["added"]), "Rejected and back": str(own["back"]),
         }
-        for title, record in _each_corpus("correcting-{}").items()
+        for title, record in _each_corpus("correcting-{}-test").items()
         for step, own in record["steps"].items()
     }  # fmt: skip
     return _shown(rows, "Right")
@@ -133,13 +133,13 @@ GRAPH_TABLES = {
 def measure(study: str, task: str, split: str) -> None:
     (parts, _), (model, _) = studies.task(task), studies.built(task, 0)
     if study == "trust":
-        record, name = trust(model, parts[split], task == "re-docred"), f"trust-{task}-{split}"
+        record = trust(model, parts[split], task == "re-docred")
     else:
-        added = replace(parts["test"], texts=parts["test"].texts[:MORE_DOCUMENTS])
+        added = replace(parts[split], texts=parts[split].texts[:MORE_DOCUMENTS])
         with tempfile.TemporaryDirectory() as scratch:
             copy = shutil.copytree(studies.KEPT / f"{task}-0", Path(scratch, "graph"))
-            record, name = trial(copy, training_gold(task), added, VERDICTS), f"correcting-{task}"
-    _store(name, record)
+            record = trial(copy, training_gold(task), added, VERDICTS)
+    _store(f"{study}-{task}-{split}", record)
     print(record)
 
 

@@ -324,8 +324,10 @@ class _Learning(_WithModel):
             clean = checked_rows(self.store, rows)
         place = self.training_folder and self.training_folder / f"{fingerprint(rows, clean)}-{seed}"
         from ceta_nb.workflows.building.learning import retrained
+        from ceta_nb.workflows.building.restraint import restrain
 
         model, report = retrained(self.model, rows, clean, seed, place, progress)
+        restrain(model, self.store)
         self.use(model, rows, self.made_from or "", report, progress=progress)
 
 # %% ../../nbs/api/workflows/graphs.ipynb #fe696998
