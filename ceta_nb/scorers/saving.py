@@ -124,6 +124,7 @@ def read_model(path: str | Path, device: str, precision: str, kind: type[AnyTrai
 def model_digest(model: Trained) -> str:
     """A hash of its weights, its labels and all else that its answers depend on."""
     about = [model.labels, model.negative, model.types, model.context, _described(model)]
+    about += model.verdicts.kept
     total = hashlib.sha256(json.dumps(about).encode())
     with explained("Cannot write a temporary file", SafetensorError), TemporaryDirectory() as top:
         save_scorer(model.scorer, Path(top, "scorer"))

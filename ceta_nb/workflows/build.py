@@ -21,6 +21,7 @@ from ..data.formats.documents import Document, Texts, find_documents
 from ..data.formats.reading import read
 from ..data.formats.relations import read_relations
 from ..entities.choosing import check_findable
+from ..entities.tagger import unload_tagger
 from ..errors import CetaError, CetaWarning
 from ..methods.preparing import with_verdicts
 from ..model import Model, require_model
@@ -77,6 +78,9 @@ def _learn(
     else:
         checks = graph.checked_rows() if graph.made_from else None
         known = plan.given.labeller.entities.values() if plan.given.labeller else ()
+        if plan.given.labeller:
+            plan.given.labeller.take_tagger({})
+        unload_tagger()  # its work is done, and training needs the memory
         model = trained(rows, checks, seed, place and place / "fit", progress, known, plan.own)
     graph.use(model, rows, digest, report=trust_table(model.scorer, plan.described.names))
 
