@@ -88,17 +88,16 @@ def spans_from(
     offsets: Sequence[tuple[int, int]],
     logits: Tensor,
     types: Sequence[str],
-    sure: float = SURE,
 ) -> list[Span]:
     """The names in a text, from the characters and the logits (T, 3 + K) of its tokens.
 
-    A name is kept if its tokens are on average at least so `sure` to be in one.
+    A name is kept if its tokens are on average at least `SURE` to be in one.
     """
     places = logits[:, :PLACES].softmax(-1).numpy()
     kinds, spans = logits[:, PLACES:].log_softmax(-1).numpy(), []
     for run in _runs(text, offsets, places):
         start, end = _trimmed(text, offsets[run[0]][0], offsets[run[-1]][1])
-        if 1 - places[run, OUTSIDE].mean() >= sure and any(map(str.isalnum, text[start:end])):
+        if 1 - places[run, OUTSIDE].mean() >= SURE and any(map(str.isalnum, text[start:end])):
             kind = types[int(np.argmax(kinds[run].sum(0)))] if types else None
             spans.append(Span(start, end, kind))
     return spans

@@ -28,7 +28,6 @@ from ..entities.names import Gazetteer
 from ..evaluation.metrics import Floats
 from ..evaluation.unlabelled import Trial
 from ..networks.encoders.joint import Joint, find_names
-from ..networks.tags import SURE
 from .base import Load, read_entities
 from .network import Network
 
@@ -44,11 +43,11 @@ def _passages_of(sentences: Sequence[Window]) -> list[Window]:
     ]
 
 
-def names_in(encoder: Joint, sentences: Sequence[Window], sure: float) -> list[list[Span]]:
+def names_in(encoder: Joint, sentences: Sequence[Window]) -> list[list[Span]]:
     """The names in each sentence, as offsets into it."""
     passages = _passages_of(sentences)
     texts = list(dict.fromkeys(passage.text for passage in passages))
-    found, spans = dict(zip(texts, find_names(encoder, texts, sure), strict=True)), []
+    found, spans = dict(zip(texts, find_names(encoder, texts), strict=True)), []
     for sentence, passage in zip(sentences, passages, strict=True):
         first, last = sentence.start - passage.start, sentence.end - passage.start
         own = [span for span in found[passage.text] if first <= span.start < last]
@@ -71,11 +70,10 @@ def _find(
     encoder: Joint,
     listed: Namesakes,
     arithmetic: Callable[[], Any],
-    sure: float,
     sentences: Sequence[Window],
 ) -> list[list[Mention]]:
     with arithmetic():
-        spans = names_in(encoder, sentences, sure)
+        spans = names_in(encoder, sentences)
     return [[_recognised(m, listed) for m in found] for found in map(as_spelt, spans, sentences)]
 
 
@@ -83,16 +81,13 @@ def own_finder(
     encoder: Joint,
     known: Sequence[Entity],
     arithmetic: Callable[[], Any] = nullcontext,
-    sure: float = SURE,
 ) -> Finder:
     """Finds what the encoder's head tags. `arithmetic` makes the context for its precision."""
     listed: Namesakes = {}
     for entity in known:
         for name in (entity.name, *entity.aliases):
             listed.setdefault(common_name(name), []).append((name, entity))
-    return Finder(
-        partial(_find, encoder, listed, arithmetic, sure), frozenset(encoder.types) or None
-    )
+    return Finder(partial(_find, encoder, listed, arithmetic), frozenset(encoder.types) or None)
 
 # %% ../../nbs/api/scorers/reader.ipynb #829bf0f4
 RULED_OUT = -30.0  # in log-odds

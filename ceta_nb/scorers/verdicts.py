@@ -100,8 +100,10 @@ class Verdicts:
         head: Head,
     ) -> Floats:
         """A model's log-probabilities, with certainty in their place on the checked rows."""
+        if not self.kept:
+            return scores
         scores = scores.copy()
-        for row, found in enumerate(self.about(corpus) if self.kept else ()):
+        for row, found in enumerate(self.about(corpus)):
             if holding := {each.label for each in found}:
                 odds = [0 if x == negative else -NEVER if x in holding else NEVER for x in labels]
                 scores[row] = head.from_odds(np.array([odds], dtype=float))[0]

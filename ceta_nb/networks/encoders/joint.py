@@ -30,7 +30,7 @@ from ceta_nb.networks.encoders.document import (
 from .passage_batches import PassageBatch
 from .tokens import load_pretrained
 from .transformer import frame_of
-from ..tags import PLACES, SURE, spans_from
+from ..tags import PLACES, spans_from
 from ...system.hardware import full_precision
 from ...system.hub import token_limit
 
@@ -155,7 +155,7 @@ class Joint(Document):
 
 # %% ../../../nbs/api/networks/encoders/joint.ipynb #25de8918
 @torch.no_grad()
-def find_names(encoder: Joint, texts: Sequence[str], sure: float = SURE) -> list[list[Span]]:
+def find_names(encoder: Joint, texts: Sequence[str]) -> list[list[Span]]:
     """The names in each passage. Their states wait for the passage's pairs."""
     device, (prefix, suffix) = encoder.eval().hidden_name.device, frame_of(encoder.tokenizer)
     encoder.tokenizer.encode_special_tokens = True  # a "[SEP]" in the user's text is just text
@@ -173,5 +173,5 @@ def find_names(encoder: Joint, texts: Sequence[str], sure: float = SURE) -> list
             logits = encoder.tagger(states)[:, len(prefix) :].float().cpu()
         encoder.waiting.put(passages, states)
         for at, own in zip(chosen, logits, strict=True):
-            found[at] = spans_from(texts[at], cut[at].offsets, own, encoder.types, sure)
+            found[at] = spans_from(texts[at], cut[at].offsets, own, encoder.types)
     return [found[at] for at in range(len(texts))]

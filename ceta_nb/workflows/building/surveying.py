@@ -52,7 +52,9 @@ class Survey:
         return Counter(relation for pair in self.found.pairs for relation in self.found.known[pair])
 
     def __str__(self) -> str:
-        read = f"Read {self.documents:,} documents, in {self.found.sentences:,} passages."
+        counts = {"document": self.documents, "passage": self.found.sentences}
+        words = (f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
+        read = f"Read {', in '.join(words)}."
         if not self.found.known:
             return read
         found, total = self.found.facts()
