@@ -161,6 +161,16 @@ def test_a_mirror_labels_the_other_direction_unless_that_was_checked():
     assert again.label_names()[again.checked].tolist() == ["NA"]
 
 
+def test_a_dropped_row_stays_out_and_a_table_of_facts_alone_is_filled_in():
+    texts = ["Ann made Bo.", "Ann saw Bo."]
+    rows = ceta.label_distantly(texts, [("Ann", "made", "Bo")], tagger=False)
+    is_fact, every = rows.label_ids != rows.negative_id, np.ones(2, dtype=bool)
+    mended = rows[~(is_fact & (rows.sentence_ids == 1))]
+    again = relabelled(mended, Labels(mended), None, every)
+    assert sorted(again.label_names()) == ["NA", "NA", "made"]
+    assert len(relabelled(rows[is_fact], Labels(rows[is_fact]), None, every)) == 4
+
+
 @pytest.mark.parametrize(
     ("text", "name"),
     [("(vitamin B),", "vitamin B"), ("poly(A) .", "poly(A)"), ("the U.S.", "the U.S."),

@@ -85,7 +85,8 @@ class Labels:
     """What a corpus says of each pair of entities."""
 
     def __init__(self, corpus: Corpus) -> None:
-        ids = np.array([entity.id for entity in entities_of(corpus)], dtype=object)[corpus.pairs]
+        every = np.array([entity.id for entity in entities_of(corpus)], dtype=object)
+        ids = every[corpus.pairs]
         rows = zip(
             corpus.sentence_ids, *ids.T, corpus.label_names(), reviewed_rows(corpus), strict=True
         )
@@ -94,6 +95,9 @@ class Labels:
         for passage, head, tail, label, is_checked in rows:
             said = self.given.setdefault((passage, head, tail, bool(is_checked)), set())
             said |= {label} - {self.negative}
+        paired = {at for (at, _, _, checked), said in self.given.items() if not (checked or said)}
+        marked = zip(corpus.mentions[:, 0].tolist(), every, strict=True)
+        self.settled = {(at, entity) for at, entity in marked if at in paired}
         listed = {(h, r, t) for (_, h, t, _), said in self.given.items() for r in said}
         self.facts: set[Fact] = with_mirrors(listed)
         self.anywhere, self.mirrored = by_pair(self.facts), by_pair(self.facts - listed)
@@ -105,7 +109,10 @@ class Labels:
             passage, pair = int(window.doc.source), (head.entity.id, tail.entity.id)
             said = self.given.get((passage, *pair, True))
             if not (is_checked := said is not None):
-                said = self.given.get((passage, *pair, False), self.anywhere.get(pair, set()))
+                own = self.given.get((passage, *pair, False))
+                if own is None and {(passage, end) for end in pair} <= self.settled:
+                    continue
+                said = self.anywhere.get(pair, set()) if own is None else own
                 said = said | self.mirrored.get(pair, set())
             extra = {"reviewed": True} if is_checked else None
             rows += [
