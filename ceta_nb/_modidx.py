@@ -2556,6 +2556,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                   'ceta_nb/methods/collapse.py'),
                                           'ceta_nb.methods.collapse.share_found': ( 'api/methods/collapse.html#share_found',
                                                                                     'ceta_nb/methods/collapse.py'),
+                                          'ceta_nb.methods.collapse.symptom': ( 'api/methods/collapse.html#symptom',
+                                                                                'ceta_nb/methods/collapse.py'),
                                           'ceta_nb.methods.collapse.with_relations': ( 'api/methods/collapse.html#with_relations',
                                                                                        'ceta_nb/methods/collapse.py')},
             'ceta_nb.methods.discrepancy': { 'ceta_nb.methods.discrepancy.exact_transport': ( 'api/methods/discrepancy.html#exact_transport',

@@ -1,13 +1,16 @@
-"""No preset hands back a model that finds no relation, and a sound run is left alone."""
+"""No preset hands back a model that relates nothing or everything. A sound run is left alone."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from support import corpus_of, same_weights
 
 import ceta_nb as ceta
+from ceta_nb.evaluation.shift import Offsets
 from ceta_nb.methods import running
+from ceta_nb.scorers.wrappers import Adapted
 
 pytestmark = pytest.mark.filterwarnings("ignore:Relations are collapsing")
 SMALL = {
@@ -68,10 +71,21 @@ def test_a_model_that_ranks_well_has_its_threshold_moved(multi_label, unguarded,
     assert loaded.settings["recovery"].startswith("threshold moved")
 
 
+def test_a_model_that_relates_everything_has_its_threshold_raised(monkeypatch):
+    def overbold(recipe, job, fitted):
+        moves = [30.0 * (label != "NA") for label in job.train.labels]
+        return replace(fitted, scorer=Adapted(fitted.scorer, Offsets(moves)))
+
+    monkeypatch.setattr(running, "retrained", overbold)
+    with pytest.warns(ceta.CetaWarning, match=r"100% of the rows with none, so .* was raised"):
+        model = ceta.fit(rows_with(20, 20), preset="demo", method="ce", **SMALL)
+    assert found(model) == ["founded", "NA"]
+
+
 def test_labels_that_nothing_in_the_text_explains_are_refused():
     rows = rows_with(0, 0)
     rows = rows.with_labels(np.where(np.arange(len(rows)) % 5, "NA", "founded"))
-    with pytest.raises(ceta.CetaError, match="collapsed into 'NA': the model cannot tell"):
+    with pytest.raises(ceta.CetaError, match=r"collapsed: the model found 0% .* cannot tell"):
         ceta.fit(rows, preset="demo", method="ce", **SMALL)
 
 
