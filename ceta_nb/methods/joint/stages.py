@@ -23,7 +23,7 @@ from ...data.relations import Mask
 from ...data.sampling import CandidateSets
 from ...errors import CetaError
 from ...evaluation.metrics import Floats
-from ...evaluation.unlabelled import USUAL_CUT, cuts_for, trials_of
+from ...evaluation.unlabelled import USUAL_CUT, cuts_for, for_thin_table, trials_of
 from ..base import Method
 from ..job import Fitted, Job
 from .consensus import agreed, with_facts
@@ -164,13 +164,12 @@ def _try_out(reader: Reader, labels: Labels, train: Corpus, unseen: Corpus | Non
         unseen = new_pairs(unseen, train)
         sets = CandidateSets(unseen)
         rows, listed = unseen[sets.rows], sets.table[sets.rows]
-        odds, asked = (
-            reader.head.odds(reader.log_probabilities(rows)),
-            allowed(reader.joins, rows.types, rows),
-        )
+        odds = reader.head.odds(reader.log_probabilities(rows)) + reader.cuts  # which it took off
+        asked = allowed(reader.joins, rows.types, rows)
         asked[:, rows.negative_id] = False
         if asked.any():
-            reader.cuts, reader.coverage = cuts_for(odds, listed, asked)
+            cuts, reader.coverage = cuts_for(odds, listed, asked)
+            reader.cuts = for_thin_table(cuts, reader.coverage, odds, listed & asked)
         chosen = asked & (odds > reader.cuts)
     counts = Counter(relation for _, relation, _ in labels.facts)
     trials = trials_of(train.labels, [counts[label] for label in train.labels], listed, chosen)
