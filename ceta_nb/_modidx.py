@@ -2073,6 +2073,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                            'ceta_nb/evaluation/unlabelled.py'),
                                                'ceta_nb.evaluation.unlabelled.fitted_curve': ( 'api/evaluation/unlabelled.html#fitted_curve',
                                                                                                'ceta_nb/evaluation/unlabelled.py'),
+                                               'ceta_nb.evaluation.unlabelled.for_thin_table': ( 'api/evaluation/unlabelled.html#for_thin_table',
+                                                                                                 'ceta_nb/evaluation/unlabelled.py'),
                                                'ceta_nb.evaluation.unlabelled.trials_of': ( 'api/evaluation/unlabelled.html#trials_of',
                                                                                             'ceta_nb/evaluation/unlabelled.py')},
             'ceta_nb.exercises': { 'ceta_nb.exercises._failure': ('api/exercises.html#_failure', 'ceta_nb/exercises.py'),

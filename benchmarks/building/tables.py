@@ -15,21 +15,19 @@ TITLES = {
     "cdr-0": "The same, from 20 example names a type",
     "cdr-annotated": "The same, fully annotated",
     "rare": "Wikipedia, 12 rarer relations",
-    "rare-0": "The same, from descriptions",
-    "re-docred": "Wikipedia, 14 relations",
-    "facts-1000": "Wikipedia, 14 relations",
-    "facts-300": "Wikipedia, 14 relations",
+    "rare-0": "Wikipedia, 12 rarer relations, from descriptions",
 }
+ON_CHOOSING_PAGE = ["facts-0", "facts-300", "facts-1000", "re-docred"]
 
 
 def _seeds(runs: list[dict[str, Any]]) -> str:
     return each_seed(pd.Series([run["f1"] for run in runs]))
 
 
-def results() -> str:
-    """A row for each task that has been scored on test, with every stored seed."""
+def _results(titles: dict[str, str], caption: str, *shown_elsewhere: str) -> str:
+    """A row for each of these tasks that has been scored on test, with every stored seed."""
     rows, hardware = [], set()
-    for name, title in TITLES.items():
+    for name, title in titles.items():
         if runs := stored(name):
             hardware |= {run["hardware"] for run in runs}
             row = {
@@ -42,9 +40,19 @@ def results() -> str:
                 "Peak GB": f"{max(run['gigabytes'] for run in runs):.1f}",
             }
             rows.append(row)
-    columns = [column for column in rows[0] if any(row[column] for row in rows)]
-    caption = f"On test, from raw text. Processor time on {'; '.join(sorted(hardware))}."
-    return table([{column: row[column] for column in columns} for row in rows], caption)
+    columns = [c for c in rows[0] if c not in shown_elsewhere and any(row[c] for row in rows)]
+    shown = [{column: row[column] for column in columns} for row in rows]
+    return table(shown, caption.format("; ".join(sorted(hardware))))
+
+
+def results() -> str:
+    return _results(TITLES, "On test, from raw text. Processor time on {}.")
+
+
+def by_facts() -> str:
+    """What the choosing page leaves out."""
+    caption, titles = "Wikipedia's 14 relations, on test.", dict.fromkeys(ON_CHOOSING_PAGE, "")
+    return _results(titles, caption, "Triple F1, each seed", "Minutes")
 
 
 def reading() -> str:
@@ -68,4 +76,4 @@ def reading() -> str:
 
 
 BUILD_TABLES: dict[str, Callable[[], str]] = {"build": results, "reading": reading}
-BUILD_TABLES |= EXPECTED_TABLES
+BUILD_TABLES |= {"build-by-facts": by_facts} | EXPECTED_TABLES
