@@ -16,7 +16,7 @@ from ceta_nb.networks.entailment import Reader
 from ceta_nb.scorers import claims, meanings
 from ceta_nb.scorers.claims import Claims
 from ceta_nb.scorers.entailment import Entailment
-from ceta_nb.scorers.references import sightings
+from ceta_nb.scorers.references import Reference, references, sightings
 
 MADE = {"made": "{head} made {tail}."}
 ODD_TAIL = np.array([[[0, 0, 0], [5.0, 0, 0]]])  # nobody makes a person
@@ -271,3 +271,9 @@ def test_a_nationality_names_its_country(answers, reader, monkeypatch, text, opt
     model = ceta.zero_shot({"origin": "{head} is from {tail}."}, pretrained=reader)
     with warnings.catch_warnings(action="ignore", category=ceta.CetaWarning):
         assert model.extract([text], **options)["tail"].tolist() == tails
+
+
+def test_no_pronoun_stands_for_a_nationality():
+    text = "The Dutch firm Norvane grew. It hired."
+    names = [Reference(4, 9, 0, "location"), Reference(15, 22, 1, "organization")]
+    assert [each.entity for each in [*references(text, names).values()][-1]] == [1]

@@ -16,6 +16,7 @@ from ..data.sentences import sentence_ends
 from ..data.types import usual_type
 from ..entities.casing import after_dateline
 from ..entities.linking import whole_names
+from ..entities.nationalities import COUNTRIES
 from ..entities.values import value_types
 
 # %% ../../nbs/api/scorers/references.ipynb #1c2ed4b6
@@ -91,7 +92,11 @@ def references(text: str, names: Sequence[Reference], line_ends: Iterable[int] =
                 continue
             word, before = str(match.lastgroup), [r for r in own if r.start < match.start()]
             is_object = match[0] in ("him", "her") and not _POSSESSIVE.match(text, match.start())
-            meant = _antecedent(word, [*earlier, before[is_object:]], called)
+            nouns = [  # in "the Dutch firm", no pronoun can mean the Netherlands
+                [r for r in sentence if text[r.start : r.end] not in COUNTRIES]
+                for sentence in (*earlier, before[is_object:])
+            ]
+            meant = _antecedent(word, nouns, called)
             if meant and meant.entity is not None:
                 called[meant.entity] = word
                 own.insert(len(before), Reference(*match.span(), meant.entity, meant.kind, False))
