@@ -8,7 +8,7 @@ import pandas as pd
 
 from benchmarks.building.studies import ALONE, speeds
 from benchmarks.tables.cells import each_seed, table
-from benchmarks.tables.choosing import EXPECTED_TABLES, stored
+from benchmarks.tables.choosing import EXPECTED_TABLES, ON_CHOOSING_PAGE, stored
 
 TITLES = {
     "cdr": "Medical abstracts, 1 relation",
@@ -17,7 +17,6 @@ TITLES = {
     "rare": "Wikipedia, 12 rarer relations",
     "rare-0": "Wikipedia, 12 rarer relations, from descriptions",
 }
-ON_CHOOSING_PAGE = ["facts-0", "facts-300", "facts-1000", "re-docred"]
 
 
 def _seeds(runs: list[dict[str, Any]]) -> str:

@@ -19,6 +19,7 @@ GIVEN = {  # each task's documents and facts
     "re-docred": (WIKIPEDIA, "7,061"),
     "cdr": ("500 medical abstracts", "460"),
 }
+ON_CHOOSING_PAGE = ["facts-0", "facts-300", "facts-1000", "re-docred"]
 
 
 def stored(task: str) -> list[dict[str, Any]]:
@@ -52,6 +53,6 @@ def expected(*tasks: str, is_brief: bool = False) -> str:
 
 
 EXPECTED_TABLES: dict[str, Callable[[], str]] = {
-    "choosing": partial(expected, "facts-0", "facts-300", "facts-1000", "re-docred"),
+    "choosing": partial(expected, *ON_CHOOSING_PAGE),
     "front": partial(expected, "facts-0", "facts-300", "re-docred", "cdr", is_brief=True),
 }

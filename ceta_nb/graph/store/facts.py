@@ -4,12 +4,12 @@
 
 # %% auto #0
 __all__ = ['Key', 'ONE_FACT', 'FACT_COLUMNS', 'STATEMENT_COLUMNS', 'Verdict', 'verdicts_of', 'Fact', 'stated', 'standing',
-           'surest_first', 'fact_table', 'statement_table', 'busiest', 'drawn']
+           'surest_first', 'fact_table', 'statement_table', 'statement_counts', 'busiest', 'drawn']
 
 # %% ../../../nbs/api/graph/store/facts.ipynb #c20b116b
 import hashlib
 import heapq
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
@@ -146,6 +146,10 @@ _SOURCES = {
 }  # fmt: skip
 
 
+def _rejected(store: Store) -> set[Key]:
+    return {key for key, verdict in verdicts_of(store).items() if not verdict.accepted}
+
+
 def statement_table(store: Store, key: Key | None = None, limit: int = -1) -> pd.DataFrame:
     """One fact's statements, surest first, or those of every standing fact in their order."""
     columns = ", ".join(_SOURCES.get(column, column) for column in STATEMENT_COLUMNS)
@@ -156,7 +160,7 @@ def statement_table(store: Store, key: Key | None = None, limit: int = -1) -> pd
         *key or (), limit,
     )  # fmt: skip
     if key is None:
-        rejected = {key for key, verdict in verdicts_of(store).items() if not verdict.accepted}
+        rejected = _rejected(store)
         rows = [row for row in rows if row[:3] not in rejected]
     nodes = entities_of(store, (node for row in rows for node in row[:3:2]))
     named = [
@@ -166,6 +170,13 @@ def statement_table(store: Store, key: Key | None = None, limit: int = -1) -> pd
     return pd.DataFrame(named, columns=list(STATEMENT_COLUMNS)).astype(STATEMENT_COLUMNS)
 
 # %% ../../../nbs/api/graph/store/facts.ipynb #6f76057b
+def statement_counts(store: Store, documents: Collection[int]) -> Counter[str]:
+    """For each relation, its statements in these documents that are not of a rejected fact."""
+    query = f"SELECT h.node, relation, t.node FROM {_JOINED} WHERE document {AMONG}"
+    rejected = _rejected(store)
+    return Counter(key[1] for key in store.run(query, documents) if key not in rejected)
+
+
 def busiest(store: Store, limit: int) -> list[str]:
     """The nodes at which the most statements begin or end."""
     return store.column(

@@ -158,19 +158,20 @@ def _held_out(corpus: Corpus) -> Mask:
 
 def _try_out(reader: Reader, labels: Labels, train: Corpus, unseen: Corpus | None) -> None:
     """Give the reader its thresholds, and the record of its trial."""
-    reader.cuts = np.full(len(train.labels), USUAL_CUT)
+    cuts = np.full(len(train.labels), USUAL_CUT)
     listed = chosen = np.zeros((0, len(train.labels)), dtype=bool)
     if unseen is not None:
         unseen = new_pairs(unseen, train)
         sets = CandidateSets(unseen)
         rows, listed = unseen[sets.rows], sets.table[sets.rows]
-        odds = reader.head.odds(reader.log_probabilities(rows)) + reader.cuts  # which it took off
+        odds = reader.head.odds(reader.log_probabilities(rows))
         asked = allowed(reader.joins, rows.types, rows)
         asked[:, rows.negative_id] = False
         if asked.any():
             cuts, reader.coverage = cuts_for(odds, listed, asked)
-            reader.cuts = for_thin_table(cuts, reader.coverage, odds, listed & asked)
-        chosen = asked & (odds > reader.cuts)
+            cuts = for_thin_table(cuts, reader.coverage, odds, listed & asked)
+        chosen = asked & (odds > cuts)
+    reader.cuts = cuts
     counts = Counter(relation for _, relation, _ in labels.facts)
     trials = trials_of(train.labels, [counts[label] for label in train.labels], listed, chosen)
     reader.trials = [trial for trial in trials if trial.relation != train.negative]

@@ -14,8 +14,8 @@ import numpy as np
 from scipy.special import logit
 
 from ...extraction import Extraction
-from ...graph.store.database import AMONG, Store
-from ...graph.store.facts import stated, verdicts_of
+from ...graph.store.database import Store
+from ...graph.store.facts import stated, statement_counts, verdicts_of
 from ...model import Model
 from ...scorers.reader import Reader
 from ..adding import triples_of_stored
@@ -40,28 +40,19 @@ def overstated(store: Store) -> set[str]:
     return set(+balance)
 
 # %% ../../../nbs/api/workflows/building/restraint.ipynb #e05ac816
-def _standing(store: Store, documents: Sequence[int]) -> Counter[str]:
-    rejected = {key for key, verdict in verdicts_of(store).items() if not verdict.accepted}
-    rows = store.run(
-        f"""SELECT h.node, relation, t.node FROM statements s JOIN names h ON h.id = s.head
-        JOIN names t ON t.id = s.tail WHERE document {AMONG}""",
-        documents,
-    )
-    return Counter(key[1] for key in rows if key not in rejected)
-
-# %% ../../../nbs/api/workflows/building/restraint.ipynb #fcaf74cd
 TRIED_DOCUMENTS = 300
 
 
 def restrain(model: Model, store: Store) -> None:
     """Raise the model's thresholds until it states no overstated relation more than the graph."""
+    if not isinstance(model.scorer, Reader):
+        return
     with store.transaction():
-        relations = overstated(store) & {*model.labels}
+        if not (relations := overstated(store) & {*model.labels}):
+            return
         numbers = store.column("SELECT id FROM documents WHERE model IS NOT NULL ORDER BY id")
         numbers = random.Random(0).sample(numbers, min(len(numbers), TRIED_DOCUMENTS))
-        most = _standing(store, numbers)
-    if not (relations and isinstance(model.scorer, Reader)):
-        return
+        most = statement_counts(store, numbers)
     triples = [*triples_of_stored(store, numbers, Extraction(model))]
     for relation in relations:
         confidences = [each["confidence"] for each in triples if each["relation"] == relation]
