@@ -1,13 +1,16 @@
 """Several builds put the same questions to the tagger and the teacher, so each is asked once.
 
 An answer is kept with the processor time that it took, and every build that uses it is charged.
+So is the first stage of training, which reads no description and so serves two builds of a task.
 """
 
+import hashlib
 import json
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -17,6 +20,7 @@ import numpy as np
 from ceta_nb.data.corpus import Span
 from ceta_nb.entities.tagger import Tagger
 from ceta_nb.scorers import answers
+from ceta_nb.training.checkpoints import Checkpoint
 
 
 class Memory:
@@ -42,8 +46,32 @@ class Memory:
 
 
 @contextmanager
+def _sharing_first_stages(folder: Path, memory: Memory) -> Iterator[None]:
+    save, load = Checkpoint.save, Checkpoint.load
+
+    def shared(own: Checkpoint) -> Checkpoint:
+        run = own.run | {"relations": None}
+        key = hashlib.sha256(json.dumps([own.path.name, run], sort_keys=True).encode()).hexdigest()
+        return replace(own, path=folder / f"{key[:16]}.pt", run=run)
+
+    def saved(own: Checkpoint, state: dict[str, Any]) -> None:
+        save(own, state)
+        if own.path.name == "stage-1.pt" and state["position"]["finished"]:
+            save(shared(own), state)
+
+    def loaded(own: Checkpoint) -> dict[str, Any] | None:
+        if (state := load(shared(own))) is None:
+            return load(own)
+        memory.seconds += sum(epoch["seconds"] for epoch in state["position"]["history"])
+        return state
+
+    with patch.object(Checkpoint, "save", saved), patch.object(Checkpoint, "load", loaded):
+        yield
+
+
+@contextmanager
 def remembering(path: Path) -> Iterator[Memory]:
-    """A block in which the tagger and the entailment model look in this file first."""
+    """A block in which the tagger, the entailment model and training look for earlier work first."""
     tag, answer = Tagger.__call__, answers._answers
     path.parent.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(path, timeout=60)) as store:
@@ -56,5 +84,9 @@ def remembering(path: Path) -> Iterator[Memory]:
         def answered(reader: Any, questions: Sequence[Any]) -> Any:
             return np.array(memory.answers(lambda new: answer(reader, new).tolist(), questions))
 
-        with patch.object(Tagger, "__call__", tagged), patch.object(answers, "_answers", answered):
+        with (
+            patch.object(Tagger, "__call__", tagged),
+            patch.object(answers, "_answers", answered),
+            _sharing_first_stages(path.parent, memory),
+        ):
             yield memory

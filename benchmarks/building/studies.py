@@ -46,7 +46,10 @@ def task(name: str) -> tuple[dict[str, Documents], Any]:
     if name == "cdr-0":
         train = cdr()["train"]
         return cdr() | {"train": replace(train, facts=train.facts[:0])}, described(0)
-    if name.startswith("cdr"):
+    if name == "cdr-annotated":  # whose model knows the relation by the file's own name for it
+        renamed = {k: replace(v, facts=v.facts.assign(relation="CID")) for k, v in cdr().items()}
+        return renamed, None
+    if name == "cdr":
         return cdr(), RELATIONS
     system = _WIKIPEDIA[name]
     return splits(system.rare) | {"train": known(system)}, descriptions(system.rare)
