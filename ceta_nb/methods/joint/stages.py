@@ -145,15 +145,18 @@ def _stage(job: Job, corpus: Corpus, before: Reader | None) -> Fitted:
     return job.run(objective, stage="listed names" if before is None else "all names")
 
 # %% ../../../nbs/api/methods/joint/stages.ipynb #02380ffb
-FEWEST_LISTED = 15
+FEWEST_LISTED = {10: 15, 5: 6}  # if one passage in so many is held out
 
 
 def _held_out(corpus: Corpus) -> Mask:
     """For each passage, whether it is kept for the trial."""
     passages = np.arange(len(corpus.texts))
-    held = (passages % 10 == 9) & ~np.isin(passages, corpus.sentence_ids[reviewed_rows(corpus)])
-    listed = held[corpus.sentence_ids] & (corpus.label_ids != corpus.negative_id)
-    return held & (listed.sum() >= FEWEST_LISTED)
+    is_free = ~np.isin(passages, corpus.sentence_ids[reviewed_rows(corpus)])
+    for every, fewest in FEWEST_LISTED.items():
+        held = is_free & (passages % every == every - 1)
+        if (held[corpus.sentence_ids] & (corpus.label_ids != corpus.negative_id)).sum() >= fewest:
+            return held
+    return np.zeros(len(passages), dtype=bool)
 
 
 def _try_out(reader: Reader, labels: Labels, train: Corpus, unseen: Corpus | None) -> None:
