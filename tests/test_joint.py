@@ -23,9 +23,11 @@ from ceta_nb.data.formats.relations import read_relations
 from ceta_nb.entities.finders import Finder, as_spelt
 from ceta_nb.methods.joint import consensus
 from ceta_nb.methods.joint.relabelling import Labels, relabelled
+from ceta_nb.methods.joint.stages import _held_out
 from ceta_nb.networks.encoders import joint
 from ceta_nb.networks.tags import BEGINS, INSIDE, OUTSIDE, PLACES, spans_from
 from ceta_nb.training.checkpoints import Checkpoint
+from ceta_nb.workflows.build import _given, _plan
 from ceta_nb.workflows.building import learning, surveying
 
 PIECES = ["vel", "mor", "tar", "qui", "zan", "bel", "dro", "fen", "lor", "pax"]
@@ -65,6 +67,14 @@ def test_it_finds_names_that_no_list_has_and_their_relations(model):
     assert ceta.score_triples(triples, GOLD).f1 > 0.8
     assert (~triples["head"].isin(FACTS["head"])).sum() > 15
     assert set(zip(triples.head_type, triples.tail_type, strict=True)) == {("drug", "effect")}
+
+
+@pytest.mark.parametrize(("count", "share"), [(200, 0.1), (60, 0.2), (20, 0)])
+def test_a_small_table_gets_a_trial_on_more_of_its_passages(count, share):
+    texts, facts = notes(count, 2)
+    facts = facts.drop(columns="document")
+    rows = ceta.label_distantly(texts, facts, context="document", tagger=False)
+    assert _held_out(rows).mean() == share
 
 
 def test_a_passage_is_read_once(model, monkeypatch):
@@ -304,6 +314,20 @@ def test_an_annotator_teaches_where_there_are_no_facts(tiny, model, monkeypatch)
     graph = ceta.build(TEXTS, annotator=model, progress=False)
     assert graph.model.scorer is not model.scorer and graph.report.facts[0] > 100
     assert ceta.score_triples(graph.model.extract(NEW), GOLD).f1 > 0.7
+
+
+@pytest.mark.usefixtures("own_answers")
+def test_a_described_relation_with_no_facts_is_taught_by_vetted_claims(tiny, monkeypatch):
+    monkeypatch.setattr(learning, "TAUGHT_PASSAGES", 40)
+    ends = {"head_type": "drug", "tail_type": "effect"}
+    said = {"brings_on": "{head} brought on {tail}.", "cures": "{head} cured {tail}."}
+    relations = {name: ends | {"description": text} for name, text in said.items()}
+    given = _given(FACTS, None, relations, None, "utf-8")
+    rows = learning.labelled_rows(_plan(list(TEXTS.items()), given, 0, "utf-8"), progress=False)
+    labelled = pd.DataFrame(rows.entity_names()[rows.pairs]).groupby(rows.label_names())
+    pairs = {label: {*map(tuple, own.to_numpy())} for label, own in labelled}
+    assert len(pairs["brings_on"]) > 15 and "cures" not in pairs
+    assert pairs["brings_on"] <= set(zip(ALL["head"], ALL["tail"], strict=True))
 
 
 @pytest.mark.usefixtures("own_answers")

@@ -34,7 +34,7 @@ _WIKIPEDIA = {
     "rare-0": System(rare=True, facts=0),
 }
 ALONE = "-alone"  # after a task's name: with its facts, and no descriptions
-_WITH_FACTS = ["cdr", "re-docred", "rare", "facts-1000", "facts-300"]
+_WITH_FACTS = [name for name, system in _WIKIPEDIA.items() if system.facts != 0]
 TASKS = ["cdr", "cdr-0", "cdr-annotated", *_WIKIPEDIA, *(name + ALONE for name in _WITH_FACTS)]
 
 

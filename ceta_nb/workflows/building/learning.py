@@ -24,7 +24,7 @@ from ...data.formats.documents import Document, docs_of
 from ...data.formats.relations import guessed_description
 from ...data.pairs import corpora_of
 from ...data.relations import Description, Relations
-from ...doc import Doc, Entity
+from ...doc import Doc, Entity, Triple
 from ...entities.choosing import Finders, TypeMatcher
 from ...entities.finders import DEFAULT_TAGGER
 from ...extraction import Extraction, with_triples
@@ -37,6 +37,7 @@ from ...scorers.reader import Reader
 from ...system.progress import progress_bar
 from . import reporting
 from .surveying import TAUGHT_PASSAGES, Survey
+from .vetting import LEAST_CONFIDENCE, vetted
 from ..zero_shot import zero_shot
 
 # %% ../../../nbs/api/workflows/building/learning.ipynb #64cba23f
@@ -158,18 +159,26 @@ def annotators_model(plan: Plan) -> Model:
     return replace(model, scorer=Listed(model.scorer, [*labeller.entities.values()], facts, *own))
 
 # %% ../../../nbs/api/workflows/building/learning.ipynb #816ff72a
-def _add_answers(
-    found: Coverage, teacher: Model, docs: Iterable[Doc], wanted: list[str]
-) -> Coverage:
+def _answers(teacher: Model, docs: Iterable[Doc], is_given: bool) -> list[Triple]:
+    def claims(model: Model, least: float | None) -> list[Triple]:
+        read = with_triples(model, docs, TypeMatcher(model.types, {}, keep=True), least)
+        return [triple for doc in read for triple in doc.triples]
+
+    if is_given or not isinstance(teacher.scorer, Claims):
+        return claims(teacher, None)
+    scorer = replace(teacher.scorer, is_alone=False)
+    return vetted(scorer, claims(replace(teacher, scorer=scorer), LEAST_CONFIDENCE))
+
+
+def _with_answers(found: Coverage, answers: Iterable[Triple]) -> Coverage:
     facts, entities = dict(found.known), dict(found.entities)
-    for doc in with_triples(teacher, docs, TypeMatcher(teacher.types, {}, keep=True)):
-        for head, relation, tail, _ in (t for t in doc.triples if t.relation in wanted):
-            pair = head.entity.id, tail.entity.id
-            facts[pair] = tuple(sorted({*facts.get(pair, ()), relation}))
-            entities |= {end.entity.id: end.entity for end in (head, tail)}
+    for head, relation, tail, _ in answers:
+        pair = head.entity.id, tail.entity.id
+        facts[pair] = tuple(sorted({*facts.get(pair, ()), relation}))
+        entities |= {end.entity.id: end.entity for end in (head, tail)}
     return Coverage(facts, entities, "passage")
 
-
+# %% ../../../nbs/api/workflows/building/learning.ipynb #5580c468
 def _with_its_finders(labeller: Labeller, teacher: Model, is_given: bool) -> Finders:
     """The facts' finders, and the teacher's if the user chose it or it needs other types."""
     if not (is_given or {*teacher.types} - {*labeller.kinds}):
@@ -182,8 +191,6 @@ def labelled_rows(plan: Plan, progress: bool) -> Corpus | None:
     """The sample's pairs, with every annotator's labels. `None` if they are too few to train on."""
     (labeller, _, annotator), wanted = plan.given, plan.to_teach
     teacher = _entailment(plan, wanted) if wanted else None
-    if teacher and isinstance(teacher.scorer, Claims) and not annotator:
-        teacher = replace(teacher, scorer=replace(teacher.scorer, is_alone=False))
     marker = labeller or Extraction(teacher)  # type: ignore[arg-type]
     found, docs = Coverage(plan.seen.found.known, plan.seen.found.entities, "passage"), list[Doc]()
     taught, bar = plan.taught if teacher else [], partial(progress_bar, progress)
@@ -191,7 +198,8 @@ def labelled_rows(plan: Plan, progress: bool) -> Corpus | None:
         find = _with_its_finders(labeller, teacher, bool(annotator)) if labeller else marker.find
         marked = find(docs_of(taught, labeller.gazetteer if labeller else None))
         docs += bar(iterable=marked, total=len(taught), desc="finding names")
-        found = _add_answers(found, teacher, bar(iterable=docs, desc="asking"), wanted)
+        answers = _answers(teacher, bar(iterable=docs, desc="asking"), bool(annotator))
+        found = _with_answers(found, answers)
     if others := [passage for passage in plan.seen.sample if passage not in taught]:
         docs += bar(iterable=marker.marked(others), total=len(others), desc="finding names")
     for rows, _ in corpora_of(docs, "document", math.inf, partial(aligned_rows, found), NEGATIVE):
