@@ -71,7 +71,7 @@ def _sharing_first_stages(folder: Path, memory: Memory) -> Iterator[None]:
 
 @contextmanager
 def remembering(path: Path) -> Iterator[Memory]:
-    """A block in which the tagger, the entailment model and training look for earlier work first."""
+    """A block in which the tagger, the teacher and training look for earlier work first."""
     tag, answer = Tagger.__call__, answers._answers
     path.parent.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(path, timeout=60)) as store:
