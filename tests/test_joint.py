@@ -23,7 +23,7 @@ from ceta_nb.data.formats.relations import read_relations
 from ceta_nb.entities.finders import Finder, as_spelt
 from ceta_nb.methods.joint import consensus
 from ceta_nb.methods.joint.relabelling import Labels, relabelled
-from ceta_nb.methods.joint.stages import _held_out
+from ceta_nb.methods.joint.stages import _held_out, _try_out
 from ceta_nb.networks.encoders import joint
 from ceta_nb.networks.tags import BEGINS, INSIDE, OUTSIDE, PLACES, spans_from
 from ceta_nb.training.checkpoints import Checkpoint
@@ -75,6 +75,12 @@ def test_a_small_table_gets_a_trial_on_more_of_its_passages(count, share):
     facts = facts.drop(columns="document")
     rows = ceta.label_distantly(texts, facts, context="document", tagger=False)
     assert _held_out(rows).mean() == share
+
+
+def test_a_dev_set_with_no_fact_does_not_pass_for_a_thin_table(corpus, model):
+    reader = deepcopy(model.scorer)
+    _try_out(reader, Labels(corpus), corpus, corpus[corpus.label_ids == corpus.negative_id])
+    assert reader.coverage < 0.25 and reader.cuts.min() > logit(reader.coverage / 4)
 
 
 def test_a_passage_is_read_once(model, monkeypatch):

@@ -172,6 +172,7 @@ def _try_out(reader: Reader, labels: Labels, train: Corpus, unseen: Corpus | Non
         asked[:, rows.negative_id] = False
         if asked.any():
             cuts, reader.coverage = cuts_for(odds, listed, asked)
+        if (listed & asked).any():  # or else the trial says nothing of how thin the table is
             cuts = for_thin_table(cuts, reader.coverage)
         chosen = asked & (odds > cuts)
     reader.cuts = cuts
