@@ -116,11 +116,12 @@ def measure_all(
     train, peak = ceta.load_dataset(data).train[:30_000], {"peak": peak_gflops(precision)}
     with tempfile.TemporaryDirectory() as folder:
         write_transformer(folder, train, {} if preset == "paper" else MINILM)
+        learning = {"pretrained_rate": 1e-4, "state_size": 0, "pair_limit": None, "average": 0}
         cases: dict[str, dict[str, Any]] = {
             **{name: {"encoder": name, "vectors": None} for name in WORD_ENCODERS},
             "bert": {"encoder": folder},
             "bert, markers": {"encoder": folder, "markers": True},
-            "bert-bilstm": {"encoder": "bert-bilstm", "pretrained": folder},
+            "bert-bilstm": {"encoder": "bert-bilstm", "pretrained": folder} | learning,
         }
         common = {"precision": precision, "accumulate": accumulate}
         on_cpu = choose_device("auto").type == "cpu"

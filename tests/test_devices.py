@@ -106,6 +106,7 @@ CASES = {name: briefly(name) for name in LABEL_METHODS} | {
     "bert": BERT | {"encoder": "bert"},
     "markers": BERT | {"encoder": "bert", "markers": True, "hide_names": "both"},
     "bert-bilstm": BERT | {"encoder": "bert-bilstm", "accumulate": 2},
+    "frozen": BERT | {"encoder": "bert-bilstm", "pretrained_rate": 0, "state_size": 8},
     "document": BERT | {"context": "document", "batch_size": 32},
     "joint": BERT | {"method": "joint", "encoder": "joint", "batch_size": 32},
     "multi-label": SHORT | {"multi_label": True},

@@ -8,7 +8,7 @@ from support import CPU, VARIANTS, corpus_of, new_encoder, new_job, quick_fit
 import ceta_nb as ceta
 from ceta_nb.methods.base import RowObjective
 from ceta_nb.methods.ceta import Ceta
-from ceta_nb.networks.encoders import cnn, transformer
+from ceta_nb.networks.encoders import bilstm, cnn, transformer
 from ceta_nb.networks.fast import cpu as fast_tables
 from ceta_nb.networks.fast.cpu import quick_dropout
 from ceta_nb.training import optimising
@@ -35,6 +35,24 @@ def test_the_cpus_pooling(demo, monkeypatch, name):
     assert torch.allclose(torch.cat(fast), torch.cat(plain), atol=1e-4)
 
 
+@pytest.mark.parametrize("variant", ["bilstm", "bert-bilstm"])
+def test_an_lstm_that_stops_at_the_entities(demo, monkeypatch, variant):
+    text = "Ilse left the old Bank of Tolmouth"
+    edges = corpus_of(
+        (text, (0, 4), (18, 34), "a"), (text, (18, 34), (26, 34), "a"), (text, (0, 4), (0, 4), "a")
+    )
+    encoder = new_encoder(demo.dev[:300], window=None, **VARIANTS[variant]).eval()
+    lengths, found = [], {}
+    encoder.lstm.ahead.register_forward_pre_hook(lambda _, x: lengths.append(x[0][..., 0].numel()))
+    for wide in (0, 10**6):
+        monkeypatch.setattr(bilstm, "WIDE", wide)
+        lengths.clear()
+        values = [outputs_and_gradients(encoder, rows) for rows in (demo.dev[:100], edges)]
+        found[wide] = torch.cat(values), sum(lengths)
+    (fast, fewer), (plain, all_tokens) = found.values()
+    assert (fast - plain).norm() < 1e-4 * plain.norm() and fewer < all_tokens
+
+
 @pytest.mark.parametrize("variant", ["bert", "markers", "bert-bilstm"])
 @pytest.mark.parametrize("training", [False, True])
 def test_the_lean_pass_through_bert(demo, monkeypatch, variant, training):
@@ -46,6 +64,33 @@ def test_the_lean_pass_through_bert(demo, monkeypatch, variant, training):
     monkeypatch.setattr(transformer, "has_lean_pass", lambda config: False)
     plain = outputs_and_gradients(encoder.eval(), demo.dev[:20])
     assert (fast - plain).norm() < 1e-4 * plain.norm()
+
+
+@pytest.mark.parametrize("variant", ["bert", "bert-bilstm"])
+def test_a_frozen_transformer_reads_each_sentence_once(demo, variant):
+    corpus, read = demo.dev[:200], []
+    encoder = new_encoder(corpus, pretrained_rate=0, **VARIANTS[variant]).train()
+    encoder.body.embeddings.register_forward_hook(lambda *call: read.append(len(call[2])))
+    examples, rows = encoder.prepare(corpus, CPU), np.arange(200)
+    kept = [examples.batch(batch) for batch in (*np.split(rows, 4), rows)][-1]
+    assert sum(read) == len(examples.lengths)
+    examples.kept = None
+    fresh = transformer.last_states(encoder, examples.batch(rows))
+    assert torch.allclose(kept.states[kept.mask], fresh[kept.mask], atol=1e-4)
+
+
+def test_kept_states_do_not_depend_on_the_order_of_the_batches(demo):
+    corpus = demo.dev[:300]
+    encoder = new_encoder(corpus, pretrained_rate=0, **VARIANTS["bert"])
+    unbroken, resumed = (encoder.prepare(corpus, CPU) for _ in range(2))
+    unbroken.batch(np.arange(150))
+    assert torch.equal(*(each.batch(np.arange(140, 160)).states for each in (unbroken, resumed)))
+
+
+@pytest.mark.parametrize("settings", [{"pretrained_rate": 1e-4}, {"markers": True}])
+def test_no_states_are_kept_if_they_change_in_training(demo, settings):
+    encoder = new_encoder(demo.dev[:20], **VARIANTS["bert"] | {"pretrained_rate": 0} | settings)
+    assert encoder.prepare(demo.dev[:20], CPU).batch(np.arange(20)).states is None
 
 
 def test_a_subclass_of_ceta_keeps_its_own_disagreement(demo):

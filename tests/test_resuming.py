@@ -69,6 +69,21 @@ def test_every_method_resumes_within_any_stage(demo, tmp_path, monkeypatch, meth
     assert resumed.history.drop(columns="seconds").equals(unbroken.history.drop(columns="seconds"))
 
 
+def test_the_default_bert_bilstm_resumes_and_reloads_exactly(demo, tmp_path, monkeypatch):
+    tiny = preset_values("demo", ["transformer"])["pretrained"]
+    call = {"preset": "laptop", "encoder": "bert-bilstm", "pretrained": tiny, "epochs": 2}
+    rows, saving = demo.train[:600], {"checkpoint": tmp_path / "run", "checkpoint_steps": 1}
+    unbroken = quick_fit(rows, **call)
+    assert (unbroken.settings["pretrained_rate"], unbroken.settings["state_size"]) == (0, 64)
+    at_step(monkeypatch, 4, interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        quick_fit(rows, on_interrupt="raise", **call, **saving)
+    quick_fit(rows, **call, **saving).save(tmp_path / "model")
+    loaded = ceta.load(tmp_path / "model")
+    assert same_weights(loaded, unbroken)
+    assert loaded.predict_proba(demo.dev[:50]).equals(unbroken.predict_proba(demo.dev[:50]))
+
+
 @pytest.mark.parametrize("version", [1, 3])
 def test_a_checkpoint_of_an_earlier_release_still_resumes(tmp_path, version):
     from scripts.saved_checkpoint import fit

@@ -13,16 +13,18 @@ import ceta_nb as ceta
 from ceta_nb.methods.base import LossMethod, RowObjective
 from ceta_nb.methods.job import Job
 from ceta_nb.methods.recipes import job_parts, resolve
-from ceta_nb.networks.encoders import cnn, transformer
+from ceta_nb.networks.encoders import bilstm, cnn, transformer
 from ceta_nb.networks.fast import cpu
 from ceta_nb.training.optimising import Stepper
 
 LEAN_PASS = (transformer, "has_lean_pass", lambda config: False)
+PAPER_SIZES = {"hidden_size": 256, "window": None, "batch_size": 256}
 CASES: dict[str, tuple[str, dict[str, Any], int, tuple[Any, str, Any]]] = {
     # the encoder, its settings, its rows, and what puts the plain form in place
     "Pooling by runs": ("pcnn", {}, 92_639, (cnn, "run_maxima", cnn.piecewise_max)),
     "The lean pass, with markers": ("bert", {"markers": True}, 2000, LEAN_PASS),
     "The lean pass, with span pooling": ("bert", {}, 8000, LEAN_PASS),
+    "Stopping at the entities": ("bilstm", PAPER_SIZES, 8000, (bilstm, "WIDE", 2**62)),
     "Sparse gradients": ("features", {}, 92_639, (cpu, "LARGE", 2**62)),
 }
 

@@ -54,7 +54,7 @@ METHODS = Registry("methods", "methods.", {
 })  # fmt: skip
 ENCODERS = Registry("encoders", "networks.encoders.", {
     "cnn": "cnn:Cnn", "pcnn": "cnn:Pcnn", "bilstm": "bilstm:BiLstm",
-    "bert": "transformer:Transformer", "bert-bilstm": "transformer:BertBiLstm",
+    "bert": "transformer:Transformer", "bert-bilstm": "bert_bilstm:BertBiLstm",
     "ngrams": "ngrams:Ngrams", "bilstm2": "stacked:BiLstm2", "bigru": "stacked:BiGru",
     "pa-lstm": "stacked:PaLstm", "features": "features:Features",
     "document": "document:Document", "joint": "joint:Joint",

@@ -38,7 +38,7 @@ FORMAT, VERSION = "ceta_nb.checkpoint", 3
 UNSTATED = {
     "plateau_epochs": 3, "plateau_factor": 0.1, "average": 0, "multi_label": False, "coverage": 0.7,
     "positive_share": 0, "context": "sentence", "attention": False, "partial": None,
-    "contest": "labels", "predictor": "last", "ask_in_int8": False,
+    "contest": "labels", "predictor": "last", "ask_in_int8": False, "state_size": 0,
 }  # fmt: skip
 
 

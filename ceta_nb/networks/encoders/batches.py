@@ -6,7 +6,7 @@
 __all__ = ['SHARED_COST', 'POOL', 'Batch', 'padded_cuts', 'Examples']
 
 # %% ../../../nbs/api/networks/encoders/batches.ipynb #8cd76d88
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +33,7 @@ class Batch:
     targets: Tensor | None = None  # in training: label ids (N,), or probabilities (N, K)
     weights: Tensor | None = None  # (N,); None if all are 1
     lengths: Ints | None = None  # (S,): on the host, where reading them waits for nothing
+    states: Tensor | None = None  # (S, T, H): a frozen transformer's, if they were kept
 
     @property
     def labels(self) -> Tensor:
@@ -87,6 +88,7 @@ class Examples:
 
     targets: Tensor | None = None  # for each row of the corpus; training sets these two
     weights: Tensor | None = None
+    kept: Callable[["Examples", Ints], Tensor] | None = None  # gives sequences' states, in training
 
     def __init__(self, views: Sequence[Sequences], device: torch.device) -> None:
         self.views, self.rows, self.device = len(views), len(views[0].sequence), device
@@ -117,7 +119,10 @@ class Examples:
         rows, widest = chosen % self.rows, int(self._widths[examples].max())
         targets, weights = (None if t is None else t[rows] for t in (self.targets, self.weights))
         spans, types = self._spans[chosen], self._types[chosen]
-        return Batch(rows, tokens, mask, sequence, spans, types, widest, targets, weights, lengths)
+        states = self.kept(self, distinct) if self.kept and torch.is_grad_enabled() else None
+        return Batch(
+            rows, tokens, mask, sequence, spans, types, widest, targets, weights, lengths, states
+        )
 
     def shuffled(self, examples: Ints, size: int, rng: np.random.Generator) -> list[Ints]:
         """Batches of about `size` rows: alike in length, in random order, new at each call."""

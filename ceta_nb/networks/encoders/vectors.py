@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['UNKNOWN', 'COMMON', 'GLOVE_REVISION', 'GLOVE_SHA256', 'SPREAD', 'word_tokenizer', 'count_words', 'parse_vectors',
-           'principal_components', 'load_vectors']
+           'principal_directions', 'principal_components', 'load_vectors']
 
 # %% ../../../nbs/api/networks/encoders/vectors.ipynb #88e079ce
 import hashlib
@@ -99,12 +99,17 @@ def _glove_lines() -> Iterator[str]:
         yield from io.TextIOWrapper(member, encoding="utf-8")
 
 # %% ../../../nbs/api/networks/encoders/vectors.ipynb #66b00851
-def principal_components(table: Tensor, size: int) -> Tensor:
-    """The rows of `table` in its `size` directions of most variance."""
+def principal_directions(table: Tensor, size: int) -> Tensor:
+    """As columns, the `size` directions in which the rows of `table` vary most."""
     centred = table.double() - table.double().mean(0)
     directions = torch.linalg.eigh(centred.T @ centred).eigenvectors.flip(1)[:, :size]
     largest = directions.gather(0, directions.abs().argmax(0, keepdim=True))
-    return (centred @ (directions * largest.sign())).float()  # one sign on every machine
+    return directions * largest.sign()  # one sign on every machine
+
+
+def principal_components(table: Tensor, size: int) -> Tensor:
+    """The rows of `table` in those directions."""
+    return ((table.double() - table.double().mean(0)) @ principal_directions(table, size)).float()
 
 # %% ../../../nbs/api/networks/encoders/vectors.ipynb #894e676a
 SPREAD = 0.7  # the standard deviation of GloVe's entries, which other tables are scaled to
