@@ -1,6 +1,6 @@
 """Does CETA rank relations better than plain training, or only draw its line elsewhere?
 
-    python -m benchmarks.curves [--seeds 3]
+    python -m benchmarks.curves [--seeds N]
 
 That trains whatever run is not stored, and rewrites the table and the picture.
 """
@@ -202,7 +202,7 @@ def draw() -> None:
 CURVE_TABLES = {"curves": curves_table}
 
 
-def main(seeds: int = 1) -> None:
+def main(seeds: int = 3) -> None:
     for name in CONDITIONS:
         for seed in range(seeds):
             for method in METHODS.values():
