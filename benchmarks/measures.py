@@ -8,6 +8,7 @@ from benchmarks.label_shift import AFTER_TRAINING
 from ceta_nb.data.corpus import Corpus
 from ceta_nb.evaluation.metrics import Floats, precision_recall_f1, tally
 from ceta_nb.methods.adapting import find_correction
+from ceta_nb.plots.features import cluster_separation
 from ceta_nb.scorers.wrappers import Ensemble
 
 
@@ -55,3 +56,13 @@ def of_denoiser(model: ceta.Model) -> dict[str, float]:
 def last_epoch(model: ceta.Model) -> dict[str, float]:
     """Dev F1 at the end of training: what a user with no clean labels to select on would get."""
     return {} if "member" in model.history else {"last epoch": model.history.dev_f1.iloc[-1]}
+
+
+def inner_life(model: ceta.Model) -> dict[str, float]:
+    """For a model of nyt-10k: each epoch's history, how its features part dev, and adaptation."""
+    data, history = label_noise.nyt(), model.history.set_index("epoch")
+    assert data.dev is not None and data.test is not None
+    heads = history.filter(["discrepancy", "dev_precision", "dev_recall"]).unstack()
+    found = {f"{name} {epoch}": value for (name, epoch), value in heads.items()}
+    found["separation"] = cluster_separation(model, data.dev)
+    return found | adapted_scores(model, data.dev, data.test)

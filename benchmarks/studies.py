@@ -9,7 +9,7 @@ from typing import Any
 import ceta_nb as ceta
 from benchmarks.label_noise import nyt
 from benchmarks.label_shift import PUBLISHED, shift_scores
-from benchmarks.measures import last_epoch, of_denoiser, on_nyt
+from benchmarks.measures import inner_life, last_epoch, of_denoiser, on_nyt
 from benchmarks.watching import WatchedCeta, WatchedPlain, watched
 from ceta_nb.data.corpus import renumber
 from ceta_nb.workflows.comparisons.runs import Measure
@@ -33,12 +33,6 @@ def nyt_dev_alone() -> ceta.Dataset:
     data = nyt()
     assert data.dev is not None
     return replace(data, name="nyt-10k, trained on dev", train=data.dev, dev=None)
-
-
-def nyt_eighth() -> ceta.Dataset:
-    data = nyt()
-    train = data.train[data.train.sentence_ids % 8 == 0]
-    return replace(data, name="nyt-10k, an eighth of its training sentences", train=train)
 
 
 def _stripped(corpus: ceta.Corpus | None) -> ceta.Corpus:
@@ -129,21 +123,31 @@ DENOISERS: Systems = {  # each after the plain model that it is compared with
     "BiLSTM + SCE": system("sce", "bilstm"),
     "BiLSTM + CETA": CETA,
 }
+LEARNING = {  # bert-bilstm with a transformer that learns, as that of bert does
+    "encoder": "bert-bilstm", "pretrained_rate": 1e-4, "state_size": 0, "steps": 600,
+    "pair_limit": None, "nearness": 0, "learning_rate": 2e-3, "weight_decay": 0.01, "warmup": 0.06,
+    "clip": 1, "dropout": 0.1,
+}  # fmt: skip
+GENTLE = CETA | {"beta": 2, "ascent": 0.1}  # the weights of bert
+ON_LEARNING: Systems = {
+    "MiniLM, learning, plain": PLAIN | LEARNING,
+    "MiniLM, learning, CETA": GENTLE | LEARNING,
+    "MiniLM, learning, CETA with β 8": STRONG | LEARNING,
+}
 TINY = {"pretrained": "google/bert_uncased_L-2_H-128_A-2", "pretrained_rate": 5e-4}
 ON_TINY_BERT: Systems = {
     "BERT-tiny": system("ce", "bert") | TINY,
     "BERT-tiny + CETA": system("ceta", "bert") | TINY,
     "BERT-tiny + BiLSTM + SENT": system("sent", "bert-bilstm") | TINY,
-    "BERT-tiny + BiLSTM + CETA": system("ceta", "bert-bilstm") | TINY,
+    "BERT-tiny + BiLSTM + CETA": GENTLE | LEARNING | TINY,
 }
-BERT_BASE = {
-    "preset": "paper", "encoder": "bert-bilstm", "epochs": 1, "share_sentences": True,
-    "batch_size": 64,
-}  # fmt: skip
-ON_BERT_BASE: Systems = {
-    "BERT-base + BiLSTM": PLAIN | BERT_BASE,
-    "BERT-base + BiLSTM + CETA": CETA | BERT_BASE,
-}
+
+
+def frozen(name: str, **settings: Any) -> Systems:
+    methods = {"plain": "ce", "CETA": "ceta"}
+    return {f"{name}, frozen, {k}": system(v, "bert-bilstm") | settings for k, v in methods.items()}
+
+
 FEATURE_MODELS: Systems = {
     "Logistic regression": {"method": "logistic"},
     "ReHession": {"method": "rehession"},
@@ -204,7 +208,9 @@ STUDIES = {
     ),
     "hidden": Study({f"{name}, hidden": own | HIDDEN for name, own in PAIR.items()}, 3),
     "convolutions": Study(crossed(PAIR, "cnn", "pcnn"), 3),
-    "transformers": Study(crossed(PAIR | {"CETA, β 8": STRONG}, "bert", "bert-bilstm"), 1),
+    "transformers": Study(crossed(PAIR | {"CETA, β 8": STRONG}, "bert"), 1),
+    "learning": Study(ON_LEARNING, 1),
+    "frozen": Study(frozen("MiniLM"), 3, measure=inner_life),
     "parts": on_dev(
         {"plain": PLAIN}
         | {"ascent only": CETA | {"beta": 0}, "descent only": CETA | {"ascent": 0}, "CETA": CETA}
@@ -245,7 +251,9 @@ STUDIES = {
     "shift": Study({"plain": NGRAMS}, 3, semeval, shift_scores),
     "denoisers": Study(DENOISERS, 3, measure=of_denoiser),
     "tiny-bert": Study(ON_TINY_BERT, 3, measure=of_denoiser, baseline="BERT-tiny"),
-    "bert-base": Study(ON_BERT_BASE, 1, nyt_eighth, measure=None),
+    "bert-base": Study(
+        frozen("BERT-base", pretrained="google-bert/bert-base-uncased"), 1, measure=inner_life
+    ),
     "recovery": Study({name: FAMILIES[name] for name in ("ReHession", "PCNN")}, 3, semeval, ENDS),
     "clean": Study(FAMILIES, 3, semeval, measure=None),
     "distant": Study(FAMILIES, 3, measure=None),

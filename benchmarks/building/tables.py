@@ -36,7 +36,7 @@ def _results(titles: dict[str, str], caption: str, *shown_elsewhere: str) -> str
                 "Facts alone": _seeds(stored(name + ALONE)),
                 "Names F1": f"{100 * mean(run['names_f1'] for run in runs):.1f}",
                 "Minutes": f"{mean(run['minutes'] for run in runs):.0f}",
-                "Peak GB": f"{max(run['gigabytes'] for run in runs):.1f}",
+                "Peak GB": f"{runs[-1]['gigabytes']:.1f}",
             }
             rows.append(row)
     columns = [c for c in rows[0] if c not in shown_elsewhere and any(row[c] for row in rows)]

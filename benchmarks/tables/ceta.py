@@ -25,7 +25,8 @@ def headline() -> str:
         "CNN + CETA": ("convolutions", "CETA / cnn"),
         "PCNN + CETA": ("convolutions", "CETA / pcnn"),
         "MiniLM + CETA": ("transformers", "CETA / bert"),
-        "MiniLM + BiLSTM + CETA": ("transformers", "CETA / bert-bilstm"),
+        "Frozen MiniLM + BiLSTM, plain": ("frozen", "MiniLM, frozen, plain"),
+        "Frozen MiniLM + BiLSTM + CETA": ("frozen", "MiniLM, frozen, CETA"),
         "The best preset": ("best", "best"),
     }
     rows = [

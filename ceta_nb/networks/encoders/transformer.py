@@ -22,8 +22,8 @@ from ...errors import CetaError
 from .base import Encoder, EncoderSettings
 from .batches import Batch, Examples
 from .budget import budget_of, fits_budget, read_in_parts
+from .frozen import KeptStates
 from .tokens import Sequences, lay_out, load_pretrained
-from ..fast.frozen import KeptStates
 from ..fast.passes import deberta_states, has_deberta_pass, has_lean_pass, lean_pass
 from ...system.hub import own_precision, rebuild_model, save_config, token_limit
 
