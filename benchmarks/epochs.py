@@ -83,8 +83,8 @@ def epochs_table() -> str:
             row["Best P, R, F1"] = ", ".join(f"{100 * value:.1f}" for value in best)
             row |= {"Test F1": f"{100 * record['test']['f1']:.1f}"} if "test" in record else {}
             rows[f"{label}: {name}"] = row
-    table = pd.DataFrame(rows).T.fillna("").rename_axis("Dev recall").to_markdown()
-    return f"{table}\n\nMeasured on the dev split of nyt-10k, with seed 0 alone.\n"
+    table = pd.DataFrame(rows).T.fillna("").rename_axis("Dev recall").to_markdown(floatfmt=".1f")
+    return f"{table}\n\nMeasured on nyt-10k with seed 0, and on dev unless a column says test.\n"
 
 
 EPOCH_TABLES = {"epochs": epochs_table}
