@@ -16,6 +16,15 @@ from ceta_nb.training import optimising
 pytestmark = pytest.mark.filterwarnings("ignore:.*Relations are collapsing")
 
 
+@pytest.fixture
+def edges():
+    """Entities at the two ends of a text, nested, and the same."""
+    text = "Ilse left the old Bank of Tolmouth"
+    return corpus_of(
+        (text, (0, 4), (18, 34), "a"), (text, (18, 34), (26, 34), "a"), (text, (0, 4), (0, 4), "a")
+    )
+
+
 def outputs_and_gradients(encoder, corpus):
     z = encoder(encoder.prepare(corpus, CPU).batch(np.arange(len(corpus))))
     gradients = torch.autograd.grad(z.sin().sum(), [*encoder.parameters()], allow_unused=True)
@@ -23,11 +32,7 @@ def outputs_and_gradients(encoder, corpus):
 
 
 @pytest.mark.parametrize("name", ["cnn", "pcnn"])
-def test_the_cpus_pooling(demo, monkeypatch, name):
-    text = "Ilse left the old Bank of Tolmouth"
-    edges = corpus_of(
-        (text, (0, 4), (18, 34), "a"), (text, (18, 34), (26, 34), "a"), (text, (0, 4), (0, 4), "a")
-    )
+def test_the_cpus_pooling(demo, edges, monkeypatch, name):
     encoder = new_encoder(demo.dev[:300], name)
     fast = [outputs_and_gradients(encoder, rows) for rows in (demo.dev[:40], edges)]
     monkeypatch.setattr(cnn, "run_maxima", cnn.piecewise_max)
@@ -36,11 +41,7 @@ def test_the_cpus_pooling(demo, monkeypatch, name):
 
 
 @pytest.mark.parametrize("variant", ["bilstm", "bert-bilstm"])
-def test_an_lstm_that_stops_at_the_entities(demo, monkeypatch, variant):
-    text = "Ilse left the old Bank of Tolmouth"
-    edges = corpus_of(
-        (text, (0, 4), (18, 34), "a"), (text, (18, 34), (26, 34), "a"), (text, (0, 4), (0, 4), "a")
-    )
+def test_an_lstm_that_stops_at_the_entities(demo, edges, monkeypatch, variant):
     encoder = new_encoder(demo.dev[:300], window=None, **VARIANTS[variant]).eval()
     lengths, found = [], {}
     encoder.lstm.ahead.register_forward_pre_hook(lambda _, x: lengths.append(x[0][..., 0].numel()))

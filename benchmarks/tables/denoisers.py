@@ -6,14 +6,14 @@ from benchmarks.tables.cells import detector_cells, runs_of, system_cells, table
 from ceta_nb.workflows.comparisons.reports import percent
 
 
-def _published(system: str) -> str:
+def published_cell(system: str) -> str:
     row = NYT.get(system.replace("BERT-tiny", "BERT"))
     return "" if row is None else f"{row.precision:.2f}, {row.recall:.2f}, {row.f1:.2f}"
 
 
 def denoisers() -> str:
     rows = [
-        system_cells(study, name) | {"Published P, R, F1": _published(name)}
+        system_cells(study, name) | {"Published P, R, F1": published_cell(name)}
         for study in ("denoisers", "tiny-bert")
         for name in result(study).table.index
     ]

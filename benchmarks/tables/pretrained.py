@@ -1,9 +1,9 @@
 """The tables about CETA with a transformer under the BiLSTM, and about the paper's CETA rows."""
 
 from benchmarks.epochs import stored
-from benchmarks.published import NYT
 from benchmarks.studies import result
 from benchmarks.tables.cells import runs_of, system_cells, table
+from benchmarks.tables.denoisers import published_cell
 from ceta_nb.workflows.comparisons.reports import percent
 
 SCORES = ["precision", "recall", "f1"]
@@ -44,7 +44,7 @@ def papers_rows() -> str:
     rows = [
         {
             "The paper's row": name,
-            "Published P, R, F1": ", ".join(f"{getattr(NYT[name], key):.2f}" for key in SCORES),
+            "Published P, R, F1": published_cell(name),
             "What we ran": what,
             "Measured P, R, F1": ", ".join(percent(scores[key]) for key in SCORES),
         }
