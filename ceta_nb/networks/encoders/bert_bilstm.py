@@ -100,7 +100,5 @@ class BertBiLstm(Recurrent, Transformer):
     def states(self, batch: Batch) -> Tensor:
         return self.lstm(self.inputs(batch), batch.mask[batch.sequence])
 
-    def encode(self, batch: Batch) -> Tensor:
-        if self.attends(self.settings):
-            return super().encode(batch)
+    def pool(self, batch: Batch) -> Tensor:
         return at_entities(self.lstm, self.inputs(batch), batch)

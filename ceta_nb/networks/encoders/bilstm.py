@@ -83,7 +83,7 @@ class TokenAttention(nn.Module):
 
 # %% ../../../nbs/api/networks/encoders/bilstm.ipynb #35de4e31
 class Recurrent(Encoder):
-    """An encoder that pools the states of a row's tokens. A subclass writes `states`."""
+    """An encoder that pools the states of a row's tokens. A subclass writes `states` and `pool`."""
 
     def pool_to(self, state_size: int, own_size: int) -> None:
         """Set `size`, which is that of `pool` unless it attends."""
@@ -95,17 +95,15 @@ class Recurrent(Encoder):
     def states(self, batch: Batch) -> Tensor:
         """Each row's states (N, T, H)."""
 
-    def pool(self, states: Tensor, batch: Batch) -> Tensor:
+    @abstractmethod
+    def pool(self, batch: Batch) -> Tensor:
         """z without attention."""
-        return batch.pool(states)
 
     def attend(self, batch: Batch) -> tuple[Tensor, Tensor]:
         return self.attention(self.states(batch), batch.mask[batch.sequence])
 
     def encode(self, batch: Batch) -> Tensor:
-        if self.attends(self.settings):
-            return self.attend(batch)[0]
-        return self.pool(self.states(batch), batch)
+        return self.attend(batch)[0] if self.attends(self.settings) else self.pool(batch)
 
 # %% ../../../nbs/api/networks/encoders/bilstm.ipynb #1d5c33ba
 WIDE = 128  # hidden units
@@ -139,7 +137,5 @@ class BiLstm(WordEncoder, Recurrent):
     def states(self, batch: Batch) -> Tensor:
         return self.lstm(*self.inputs(batch))
 
-    def encode(self, batch: Batch) -> Tensor:
-        if self.attends(self.settings):
-            return super().encode(batch)
+    def pool(self, batch: Batch) -> Tensor:
         return at_entities(self.lstm, self.inputs(batch)[0], batch)

@@ -61,8 +61,8 @@ class BiLstm2(WordEncoder, Recurrent):
         inputs, mask = self.inputs(batch)
         return self.upper(self.between(self.lower(inputs, mask)), mask)
 
-    def pool(self, states: Tensor, batch: Batch) -> Tensor:
-        ahead, back = states.chunk(2, dim=-1)
+    def pool(self, batch: Batch) -> Tensor:
+        ahead, back = self.states(batch).chunk(2, dim=-1)
         return torch.cat([last_states(ahead, batch.mask[batch.sequence]), back[:, 0]], dim=1)
 
 
