@@ -4,10 +4,10 @@ from itertools import combinations, permutations
 import numpy as np
 import pytest
 import torch
-from support import CPU, VARIANTS, new_encoder, quick_fit
+from support import CPU, VARIANTS, new_encoder, new_job, quick_fit
 
 import ceta_nb as ceta
-from ceta_nb.methods.base import Step
+from ceta_nb.methods.base import RowObjective, Step
 from ceta_nb.methods.discrepancy import DISCREPANCIES
 from ceta_nb.methods.recipes import resolve
 from ceta_nb.scorers.network import Network
@@ -104,6 +104,38 @@ def test_the_brake_prevents_a_collapse(demo):
         free = quick_fit(demo.train[:5000], brake=0, **harsh)
     braked = quick_fit(demo.train[:5000], brake=0.4, **harsh)
     assert braked.evaluate(demo.dev).recall > free.evaluate(demo.dev).recall + 0.1
+
+
+def test_the_brake_stops_a_contest_that_would_relate_unrelated_rows(demo):
+    rows, rng = demo.train[:4000], np.random.default_rng(0)
+    ids = rows.label_ids.copy()
+    unrelated = np.flatnonzero(ids == rows.negative_id)
+    spoilt = unrelated[rng.random(len(unrelated)) < 0.4]
+    ids[spoilt] = rng.choice(ids[ids != rows.negative_id], len(spoilt))
+    strong = {"epochs": 8, "beta": 8, "ascent": 0.6, "contest": "relatedness", "predictor": "mean"}
+    free, braked = (
+        quick_fit(replace(rows, label_ids=ids), brake=brake, **strong).evaluate(demo.dev)
+        for brake in (0, 0.25)
+    )
+    assert braked.f1 > free.f1 + 0.1
+
+
+@pytest.mark.parametrize(
+    ("length", "has_dev", "is_watched"),
+    [
+        ({"epochs": 30}, False, True),
+        ({"epochs": 31}, False, False),
+        ({"epochs": 31}, True, True),
+        ({"steps": 20, "batch_size": 100, "one_label": False}, False, True),
+        ({"steps": 40, "batch_size": 100, "one_label": False}, False, False),
+    ],
+)
+def test_only_a_long_run_without_dev_contests_whichever_side_is_purer(
+    demo, length, has_dev, is_watched
+):
+    method, job = new_job(demo.train[:100], "ceta", brake=0.25, **length)
+    objective = RowObjective(method, replace(job, dev=demo.dev[:10] if has_dev else None))
+    assert ("purity" in objective.extras) == is_watched
 
 
 def test_alternating_steps_move_everything_then_the_classifiers_then_the_encoder(demo):

@@ -84,13 +84,13 @@ def test_the_default_bert_bilstm_resumes_and_reloads_exactly(demo, tmp_path, mon
     assert loaded.predict_proba(demo.dev[:50]).equals(unbroken.predict_proba(demo.dev[:50]))
 
 
-@pytest.mark.parametrize("version", [1, 3])
-def test_a_checkpoint_of_an_earlier_release_still_resumes(tmp_path, version):
+@pytest.mark.parametrize(("version", "brake"), [(1, 0), (2, 0.25), (3, 0), (4, 0.25)])
+def test_a_checkpoint_of_an_earlier_release_still_resumes(tmp_path, version, brake):
     from scripts.saved_checkpoint import fit
 
     shutil.copy(HERE / f"saved/checkpoint-{version}.pt", tmp_path / "stage-1.pt")
     saved = torch.load(tmp_path / "stage-1.pt")["position"]["history"]
-    history = fit(tmp_path).history
+    history = fit(tmp_path, **({"brake": brake} if brake else {})).history
     assert len(saved) == 1 and len(history) == 2 and history.seconds[0] == saved[0]["seconds"]
 
 

@@ -34,7 +34,7 @@ def difference(saved: Mapping[str, Any], run: Mapping[str, Any]) -> str | None:
     return None
 
 # %% ../../nbs/api/training/checkpoints.ipynb #a53c1629
-FORMAT, VERSION = "ceta_nb.checkpoint", 3
+FORMAT, VERSION = "ceta_nb.checkpoint", 4
 UNSTATED = {
     "plateau_epochs": 3, "plateau_factor": 0.1, "average": 0, "multi_label": False, "coverage": 0.7,
     "positive_share": 0, "context": "sentence", "attention": False, "partial": None,
@@ -43,12 +43,14 @@ UNSTATED = {
 
 
 def _upgraded(record: dict[str, Any]) -> dict[str, Any]:
-    if record["version"] < 2:
-        for weights in (record["weights"], record["position"]["best_weights"] or {}):
+    for weights in (record["weights"], record["position"]["best_weights"] or {}):
+        if record["version"] < 2:
             for name in [name for name in weights if name.startswith("peer.")]:
                 weights[f"extras.peer.network.{name.removeprefix('peer.')}"] = weights.pop(name)
             if "shares" in weights:
                 weights["extras.relation_ratio.shares"] = weights.pop("shares")
+        if record["version"] < 4 and "extras.relation_ratio.shares" in weights:
+            weights["extras.purity.table"] = torch.zeros(2, 2)
     if record["version"] < 3:
         record["run"] = UNSTATED | record["run"]
     return record
