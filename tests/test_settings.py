@@ -80,6 +80,14 @@ def test_the_command_explains_each_member_of_an_ensemble(capsys):
     assert "minilm batch_size 7 the call" in lines
 
 
+@pytest.mark.parametrize("encoder", ["bilstm", "bert-bilstm"])
+def test_hidden_names_get_gentler_weights(encoder):
+    visible, hidden = (
+        resolve("laptop", "ceta", encoder, {"hide_names": h}).method for h in ("never", "always")
+    )
+    assert hidden.beta < visible.beta and hidden.ascent < visible.ascent
+
+
 def test_an_untyped_corpus_keeps_its_names_and_so_gets_the_weights_for_visible_names(demo):
     visible, hidden = (
         resolve("laptop", None, None, {"hide_names": h}) for h in ("never", "always")
