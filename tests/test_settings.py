@@ -88,6 +88,20 @@ def test_hidden_names_get_gentler_weights(encoder):
     assert hidden.beta < visible.beta and hidden.ascent < visible.ascent
 
 
+def test_bert_bilstm_reads_a_typed_corpus_both_ways_with_the_gentle_weights(demo):
+    typed, untyped, visible, hidden = (
+        resolve("laptop", "ceta", "bert-bilstm", given, rows)
+        for given, rows in [
+            ({}, demo.train[:50]),
+            ({}, UNTYPED),
+            ({"hide_names": "never"}, demo.train[:50]),
+            ({"hide_names": "always"}, demo.train[:50]),
+        ]
+    )
+    assert [each.encoder_settings.hide_names for each in (typed, untyped)] == ["both", "never"]
+    assert typed.method == hidden.method != visible.method == untyped.method
+
+
 def test_an_untyped_corpus_keeps_its_names_and_so_gets_the_weights_for_visible_names(demo):
     visible, hidden = (
         resolve("laptop", None, None, {"hide_names": h}) for h in ("never", "always")

@@ -164,8 +164,9 @@ def _resolve_one(call: Call, member: str, traits: list[str], resumed: Mapping[st
 
     lineage = [name for base in method_kind.__mro__ if (name := METHODS.name_of(base))]
     tags = [member, *lineage, *method_kind.preset_tags, encoder_name, *encoder_kind.tags]
-    hiding = str(keywords.get("hide_names", usual["hide_names"])).lower()
+    hiding = str((preset_values(preset, tags + traits) | dict(keywords))["hide_names"]).lower()
     tags += ["hidden"] if hiding == "always" or (hiding == "if-typed" and "typed" in traits) else []
+    tags += ["both"] if hiding == "both" else []
     choices = preset_choices(preset, tags + traits) | _from("the checkpoint", resumed)
     choices |= _from("the method's instance", vars(method) if isinstance(method, Method) else {})
     named = {"method": method, "encoder": encoder or method_kind.default_encoder}
