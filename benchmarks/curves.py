@@ -25,6 +25,7 @@ from ceta_nb.plots.style import save_figure, series_style, set_title, styled_axe
 
 FOLDER = RESULTS / "curves"
 METHODS = {"plain": "ce", "CETA": "ceta"}
+UNBRAKED = "unbraked"  # CETA with brake=0, which is run under wrong labels alone
 KEPT = ("Cause-Effect", "Component-Whole", "Entity-Destination")  # SemEval's three commonest
 SPOILT = 0.4  # the share of relation labels that is wrong, or that is missing
 
@@ -79,9 +80,8 @@ def train(name: str, method: str, seed: int) -> None:
     if (path := FOLDER / f"{name}-{method}-seed{seed}.json").exists():
         return
     data, keywords = CONDITIONS[name].data(), CONDITIONS[name].keywords
-    model = ceta.fit(
-        data.train, data.dev, method=method, seed=seed, precision="fp32", progress=False, **keywords
-    )
+    keywords = keywords | ({"brake": 0} if method == UNBRAKED else {"method": method})
+    model = ceta.fit(data.train, data.dev, seed=seed, precision="fp32", progress=False, **keywords)
     run = {
         "settings": model.settings,
         "dev": answers(model, data.dev),
@@ -128,8 +128,9 @@ def f1(precision: Any, recall: Any) -> Any:
 
 
 def runs(name: str, split: str = "test") -> dict[str, list[Ranked]]:
-    """Each method's runs, for the seeds that both have."""
-    paths = {label: sorted(FOLDER.glob(f"{name}-{m}-seed*.json")) for label, m in METHODS.items()}
+    """Each method's runs, for the seeds that all have."""
+    systems = METHODS | ({"CETA, no brake": UNBRAKED} if name == "wrong" else {})
+    paths = {label: sorted(FOLDER.glob(f"{name}-{m}-seed*.json")) for label, m in systems.items()}
     seeds = min(map(len, paths.values()))
     return {
         label: [Ranked(json.loads(path.read_bytes())[split]) for path in own[:seeds]]
@@ -146,8 +147,8 @@ def gains(found: dict[str, list[Ranked]], counts: Floats | None = None) -> Float
 
 def column(name: str) -> dict[str, str]:
     def both(figure: Callable[[Ranked, Ranked], Any]) -> dict[str, str]:
-        means = {k: np.mean([*map(figure, test[k], dev[k])], axis=0) for k in METHODS}
-        return {k: ", ".join(f"{100 * x:.1f}" for x in np.atleast_1d(means[k])) for k in METHODS}
+        means = {k: np.mean([*map(figure, test[k], dev[k])], axis=0) for k in test}
+        return {k: ", ".join(f"{100 * x:.1f}" for x in np.atleast_1d(means[k])) for k in test}
 
     test, dev = runs(name), runs(name, "dev")
     sentences = test["plain"][0].sentences.max() + 1
@@ -160,10 +161,11 @@ def column(name: str) -> dict[str, str]:
     cells = {
         "Plain: P, R, F1": trained["plain"],
         "CETA: P, R, F1": trained["CETA"],
+        "CETA, no brake: P, R, F1": trained.get("CETA, no brake", ""),
         "CETA's gain in P at the same recall": f"{gain.mean():+.1f} ({low:+.1f} to {high:+.1f})",
         "The same, each seed": ", ".join(f"{each:+.1f}" for each in gain),
-        "Average precision: plain, CETA": ", ".join(ranking.values()),
-        "F1 with a threshold from dev: plain, CETA": ", ".join(tuned.values()),
+        "Average precision: plain, CETA": ", ".join(ranking[k] for k in METHODS),
+        "F1 with a threshold from dev: plain, CETA": ", ".join(tuned[k] for k in METHODS),
     }
     return {label: text.replace("-", "−") for label, text in cells.items()}
 
@@ -184,7 +186,7 @@ def draw() -> None:
         styled_axes(ax).set(xlabel="Recall (%)", xlim=(0, 100), ylim=(0, 102))
         set_title(ax, f"{condition.title}: {'nyt-10k' if name == 'distant' else 'SemEval'}")
         for index, (label, own) in enumerate(runs(name).items()):
-            style = series_style(index) | {"linestyle": ["--", "-"][index], "linewidth": 1.3}
+            style = series_style(index) | {"linestyle": ["--", "-", ":"][index], "linewidth": 1.3}
             for run in own:
                 ax.plot(100 * recalls, 100 * run.precision_at(recalls), **style | {"marker": ""})
                 precision, recall = run.at_line()
@@ -194,7 +196,7 @@ def draw() -> None:
                 )
     panels[0].set_ylabel("Precision (%)")
     panels[0].legend(
-        loc="lower left", frameon=False, title="A mark is a model's own threshold", alignment="left"
+        loc="lower left", frameon=False, title="Marks: own thresholds", alignment="left"
     )
     save_figure(panels[0], pages.ROOT / "docs/pictures/curves.png")
 
@@ -205,7 +207,7 @@ CURVE_TABLES = {"curves": curves_table}
 def main(seeds: int = 3) -> None:
     for name in CONDITIONS:
         for seed in range(seeds):
-            for method in METHODS.values():
+            for method in [*METHODS.values(), *[UNBRAKED] * (name == "wrong")]:
                 train(name, method, seed)
     draw()
     print(table := curves_table())

@@ -10,6 +10,7 @@ import ceta_nb as ceta
 from benchmarks.label_noise import nyt
 from benchmarks.label_shift import PUBLISHED, shift_scores
 from benchmarks.measures import inner_life, last_epoch, of_denoiser, on_nyt
+from benchmarks.warm_start import WarmCeta
 from benchmarks.watching import WatchedCeta, WatchedPlain, watched
 from ceta_nb.data.corpus import renumber
 from ceta_nb.workflows.comparisons.runs import Measure
@@ -27,6 +28,10 @@ def semeval() -> ceta.Dataset:
 def noisy_semeval() -> ceta.Dataset:
     data = semeval()
     return replace(data, name="semeval, 30% noise", train=ceta.inject_noise(data.train, 0.3))
+
+
+def noisy_semeval_without_dev() -> ceta.Dataset:
+    return replace(noisy_semeval(), dev=None)
 
 
 def nyt_dev_alone() -> ceta.Dataset:
@@ -125,8 +130,8 @@ DENOISERS: Systems = {  # each after the plain model that it is compared with
 }
 LEARNING = {  # bert-bilstm with a transformer that learns, as that of bert does
     "encoder": "bert-bilstm", "pretrained_rate": 1e-4, "state_size": 0, "steps": 600,
-    "pair_limit": None, "nearness": 0, "learning_rate": 2e-3, "weight_decay": 0.01, "warmup": 0.06,
-    "clip": 1, "dropout": 0.1,
+    "hide_names": "never", "pair_limit": None, "nearness": 0, "learning_rate": 2e-3,
+    "weight_decay": 0.01, "warmup": 0.06, "clip": 1, "dropout": 0.1,
 }  # fmt: skip
 GENTLE = CETA | {"beta": 2, "ascent": 0.1}  # the weights of bert
 ON_LEARNING: Systems = {
@@ -147,6 +152,36 @@ def frozen(name: str, **settings: Any) -> Systems:
     methods = {"plain": "ce", "CETA": "ceta"}
     return {f"{name}, frozen, {k}": system(v, "bert-bilstm") | settings for k, v in methods.items()}
 
+
+VISIBLE: Keywords = {"hide_names": "never"}
+FROZEN_PLAIN, FROZEN_CETA = frozen("MiniLM", **VISIBLE).values()
+BOTH, DEBERTA = {"hide_names": "both"}, {"pretrained": "cross-encoder/nli-deberta-v3-xsmall"}
+FROZEN_WEIGHTS = {"beta": 4.2, "ascent": 0.85}
+TINY_BERT = {"pretrained": TINY["pretrained"]}
+CHANGES: dict[str, tuple[Keywords | None, Keywords | None]] = {  # to plain training, and to CETA
+    "MiniLM, frozen, with visible names": ({}, {}),
+    "Disputing only relatedness": (None, {"contest": "relatedness"}),
+    "A warm start: no contest in the first third": (None, {"method": WarmCeta}),
+    "Six epochs": (None, {"epochs": 6}),
+    "MiniLM learning slowly, at 2e-5": (None, {"pretrained_rate": 2e-5}),
+    "DeBERTa-v3-xsmall": (DEBERTA, DEBERTA),
+    "BERT-tiny": (None, TINY_BERT),
+    "BERT-tiny with markers, learning at 1e-4": (
+        None, TINY_BERT | {"markers": True, "pretrained_rate": 1e-4}
+    ),
+    "Hidden names": (HIDDEN, HIDDEN | FROZEN_WEIGHTS),
+    "Hidden names, gentle weights": (None, HIDDEN),
+    "Both readings": (BOTH, BOTH | FROZEN_WEIGHTS),
+    "Both readings, gentle weights (the default)": (None, BOTH),
+}  # fmt: skip
+CHANGED: Systems = {
+    f"{name}: {method}": start | change
+    for name, changes in CHANGES.items()
+    for method, start, change in zip(
+        ("plain", "CETA"), (FROZEN_PLAIN, FROZEN_CETA), changes, strict=True
+    )
+    if change is not None
+}
 
 FEATURE_MODELS: Systems = {
     "Logistic regression": {"method": "logistic"},
@@ -210,7 +245,9 @@ STUDIES = {
     "convolutions": Study(crossed(PAIR, "cnn", "pcnn"), 3),
     "transformers": Study(crossed(PAIR | {"CETA, β 8": STRONG}, "bert"), 1),
     "learning": Study(ON_LEARNING, 1),
+    "visible": Study(frozen("MiniLM, visible names", **VISIBLE), 3, measure=inner_life),
     "frozen": Study(frozen("MiniLM"), 3, measure=inner_life),
+    "changes": Study(CHANGED, 1, measure=last_epoch, split="dev"),
     "parts": on_dev(
         {"plain": PLAIN}
         | {"ascent only": CETA | {"beta": 0}, "descent only": CETA | {"ascent": 0}, "CETA": CETA}
@@ -246,6 +283,9 @@ STUDIES = {
     "dev-alone": Study({"best, on dev alone": BEST}, 1, nyt_dev_alone, measure=None),
     "semeval": Study(PAIR, 3, semeval, last_epoch),
     "noisy-semeval": Study(THREE | {LACKING: CETA}, 3, noisy_semeval, last_epoch),
+    "no-dev": Study(
+        {"plain, averaged": AVERAGED, "CETA": DEFAULT}, 3, noisy_semeval_without_dev, measure=None
+    ),
     "stripped": Study(THREE, 1, stripped_nyt, last_epoch),
     "noisy-best": Study(LAPTOP_AND_BEST, 1, noisy_semeval, last_epoch, baseline="laptop"),
     "shift": Study({"plain": NGRAMS}, 3, semeval, shift_scores),

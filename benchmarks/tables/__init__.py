@@ -6,18 +6,19 @@ from functools import partial
 from benchmarks.tables.ceta import adaptation, audit, headline, members, shift, systems
 from benchmarks.tables.denoisers import denoisers, detection, published
 from benchmarks.tables.gains import gains, ladder, tries
-from benchmarks.tables.pretrained import inner_life, papers_rows, under_bilstm
+from benchmarks.tables.pretrained import changes, inner_life, papers_rows, under_bilstm
 from benchmarks.tables.recipes import recipes
 from benchmarks.tables.shifted import families, gain_left, recovery
 
 ONE_STUDY = (
     "ceta", "hidden", "parts", "discrepancy", "beta", "classifiers", "sampling", "semeval",
-    "noisy-semeval", "noisy-best", "stripped", "classifiers-test", "gru-attention",
+    "noisy-semeval", "no-dev", "noisy-best", "stripped", "classifiers-test", "gru-attention",
 )  # fmt: skip
 TABLES: dict[str, Callable[[], str]] = {name: partial(systems, name) for name in ONE_STUDY} | {
     "encoders": partial(systems, "convolutions", "transformers"),
     "best": partial(systems, "best", "dev-alone"),
     "under-bilstm": under_bilstm,
+    "changes": changes,
     "inner-life": inner_life,
     "papers-rows": papers_rows,
     "gains": gains,

@@ -1,7 +1,7 @@
 """The tables about CETA with a transformer under the BiLSTM, and about the paper's CETA rows."""
 
 from benchmarks.epochs import stored
-from benchmarks.studies import result
+from benchmarks.studies import CHANGES, result
 from benchmarks.tables.cells import runs_of, system_cells, table
 from benchmarks.tables.denoisers import published_cell
 from ceta_nb.workflows.comparisons.reports import percent
@@ -12,16 +12,31 @@ SCORES = ["precision", "recall", "f1"]
 def under_bilstm() -> str:
     rows = [
         {name: cell for name, cell in system_cells(study, system).items() if name != "Seconds"}
-        for study in ("learning", "frozen", "bert-base")
+        for study in ("learning", "visible", "frozen", "bert-base")
         for system in result(study).table.index
     ]
     return table(rows, f"Each is under a BiLSTM. Measured on {result('frozen').title}.")
 
 
+def changes() -> str:
+    scores = result("changes").table
+    cells = {name: ", ".join(map(percent, row)) for name, row in scores[SCORES].iterrows()}
+    rows = [
+        {"Change": name}
+        | {
+            "Plain P, R, F1": cells.get(f"{name}: plain", ""),
+            "CETA P, R, F1": cells[f"{name}: CETA"],
+        }
+        for name in CHANGES
+    ]
+    return table(rows, f"Measured on {result('changes').title}, with seed 0 alone.")
+
+
 def inner_life() -> str:
     rows = []
-    for system in result("frozen").table.index:
-        mean = runs_of("frozen", system).mean(numeric_only=True).dropna()
+    systems = [(s, name) for s in ("visible", "frozen") for name in result(s).table.index]
+    for study, system in systems:
+        mean = runs_of(study, system).mean(numeric_only=True).dropna()
         row = {"System": system, "Separation": f"{mean.separation:.2f}"}
         for epoch in range(1, len(mean.filter(like="dev_recall ")) + 1):
             own = mean.filter(items=[f"dev_precision {epoch}", f"dev_recall {epoch}"])
