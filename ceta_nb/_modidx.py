@@ -4457,6 +4457,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                 'ceta_nb/training/checkpoints.py'),
                                               'ceta_nb.training.checkpoints._of_member': ( 'api/training/checkpoints.html#_of_member',
                                                                                            'ceta_nb/training/checkpoints.py'),
+                                              'ceta_nb.training.checkpoints._upgrade_weights': ( 'api/training/checkpoints.html#_upgrade_weights',
+                                                                                                 'ceta_nb/training/checkpoints.py'),
                                               'ceta_nb.training.checkpoints._upgraded': ( 'api/training/checkpoints.html#_upgraded',
                                                                                           'ceta_nb/training/checkpoints.py'),
                                               'ceta_nb.training.checkpoints.claimed': ( 'api/training/checkpoints.html#claimed',

@@ -42,15 +42,20 @@ UNSTATED = {
 }  # fmt: skip
 
 
+def _upgrade_weights(weights: dict[str, Any], version: int) -> None:
+    if version < 2:
+        for name in [name for name in weights if name.startswith("peer.")]:
+            weights[f"extras.peer.network.{name.removeprefix('peer.')}"] = weights.pop(name)
+        if "shares" in weights:
+            weights["extras.relation_ratio.shares"] = weights.pop("shares")
+    if "extras.relation_ratio.shares" in weights:
+        weights["extras.purity.table"] = torch.zeros(2, 2)
+
+
 def _upgraded(record: dict[str, Any]) -> dict[str, Any]:
-    for weights in (record["weights"], record["position"]["best_weights"] or {}):
-        if record["version"] < 2:
-            for name in [name for name in weights if name.startswith("peer.")]:
-                weights[f"extras.peer.network.{name.removeprefix('peer.')}"] = weights.pop(name)
-            if "shares" in weights:
-                weights["extras.relation_ratio.shares"] = weights.pop("shares")
-        if record["version"] < 4 and "extras.relation_ratio.shares" in weights:
-            weights["extras.purity.table"] = torch.zeros(2, 2)
+    if record["version"] < 4:
+        for weights in (record["weights"], record["position"]["best_weights"] or {}):
+            _upgrade_weights(weights, record["version"])
     if record["version"] < 3:
         record["run"] = UNSTATED | record["run"]
     return record
