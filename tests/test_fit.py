@@ -181,6 +181,7 @@ def test_every_value_in_settings_ini_is_read_by_some_run():
                 tags = {
                     "any",
                     "hidden",
+                    "typed",
                     "several",
                     member,
                     *part.names.values(),
