@@ -19,13 +19,13 @@ import typer
 import ceta_nb as ceta
 from benchmarks import pages
 from benchmarks.label_noise import nyt
-from benchmarks.studies import RESULTS, Keywords, semeval
+from benchmarks.studies import AVERAGED, DEFAULT, RESULTS, Keywords, semeval
 from ceta_nb.evaluation.metrics import Floats
 from ceta_nb.plots.style import save_figure, series_style, set_title, styled_axes
 
 FOLDER = RESULTS / "curves"
+SYSTEMS = {"ce": AVERAGED, "ceta": DEFAULT, "unbraked": DEFAULT | {"brake": 0}}  # by file name
 METHODS = {"plain": "ce", "CETA": "ceta"}
-UNBRAKED = "unbraked"  # CETA with brake=0, which is run under wrong labels alone
 KEPT = ("Cause-Effect", "Component-Whole", "Entity-Destination")  # SemEval's three commonest
 SPOILT = 0.4  # the share of relation labels that is wrong, or that is missing
 
@@ -54,10 +54,16 @@ class Condition(NamedTuple):
     title: str
     data: Callable[[], ceta.Dataset]
     keywords: Keywords
+    systems: dict[str, str] = METHODS
 
 
 CONDITIONS = {
-    "wrong": Condition("Wrong labels", partial(spoilt_semeval, "wrong"), {"steps": 700}),
+    "wrong": Condition(
+        "Wrong labels",
+        partial(spoilt_semeval, "wrong"),
+        {"steps": 700},
+        METHODS | {"CETA, no brake": "unbraked"},
+    ),
     "missing": Condition("Missing labels", partial(spoilt_semeval, "missing"), {"steps": 700}),
     "distant": Condition("Distant labels", nyt, {"epochs": 2}),
 }
@@ -79,8 +85,7 @@ def answers(model: ceta.Model, rows: ceta.Corpus | None) -> dict[str, list[int]]
 def train(name: str, method: str, seed: int) -> None:
     if (path := FOLDER / f"{name}-{method}-seed{seed}.json").exists():
         return
-    data, keywords = CONDITIONS[name].data(), CONDITIONS[name].keywords
-    keywords = keywords | ({"brake": 0} if method == UNBRAKED else {"method": method})
+    data, keywords = CONDITIONS[name].data(), CONDITIONS[name].keywords | SYSTEMS[method]
     model = ceta.fit(data.train, data.dev, seed=seed, precision="fp32", progress=False, **keywords)
     run = {
         "settings": model.settings,
@@ -129,7 +134,7 @@ def f1(precision: Any, recall: Any) -> Any:
 
 def runs(name: str, split: str = "test") -> dict[str, list[Ranked]]:
     """Each method's runs, for the seeds that all have."""
-    systems = METHODS | ({"CETA, no brake": UNBRAKED} if name == "wrong" else {})
+    systems = CONDITIONS[name].systems
     paths = {label: sorted(FOLDER.glob(f"{name}-{m}-seed*.json")) for label, m in systems.items()}
     seeds = min(map(len, paths.values()))
     return {
@@ -205,9 +210,9 @@ CURVE_TABLES = {"curves": curves_table}
 
 
 def main(seeds: int = 3) -> None:
-    for name in CONDITIONS:
+    for name, condition in CONDITIONS.items():
         for seed in range(seeds):
-            for method in [*METHODS.values(), *[UNBRAKED] * (name == "wrong")]:
+            for method in condition.systems.values():
                 train(name, method, seed)
     draw()
     print(table := curves_table())
